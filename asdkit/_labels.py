@@ -1,0 +1,57 @@
+"""Class labels, among which NaN or None marks an unlabelled subject."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+UNLABELLED = -1
+
+
+def labelled_rows(y: Any) -> NDArray[np.bool_]:
+    """Mark the rows that have a label."""
+    return ~pd.isna(_as_vector(y))
+
+
+def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Return the sorted classes and each row's place among them.
+
+    Unlabelled rows get the code ``UNLABELLED``.
+    """
+    y = _as_vector(y)
+    labelled = labelled_rows(y)
+    if not labelled.any():
+        raise ValueError("y holds no label: every value is NaN or None.")
+    labels = y[labelled]
+    if labels.dtype == object and not labelled.all():
+        # Numbers are objects only for the sake of the None beside them.
+        labels = pd.Series(labels).infer_objects().to_numpy()
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    classes, places = np.unique(labels, return_inverse=True)
+    if len(classes) == 1:
+        raise ValueError(
+            f"y holds only one class, {classes.tolist()[0]!r}; at least two are needed."
+        )
+    if len(classes) > 2 and -1 in classes.tolist():
+        raise ValueError(
+            f"y holds -1 beside other classes: {classes.tolist()}. Mark unlabelled "
+            "subjects with NaN or None; if -1 is a real class, give it another code."
+        )
+    codes = np.full(len(y), UNLABELLED, dtype=np.intp)
+    codes[labelled] = places
+    return classes, codes
+
+
+def _as_vector(y: Any) -> NDArray[Any]:
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    if isinstance(y, list | tuple) and np.ndim(y) == 1:
+        # numpy would turn a NaN among strings into the word "nan".
+        y = pd.Series(y)
+    if isinstance(y, pd.Series) and not isinstance(y.dtype, np.dtype):
+        y = y.astype(object) if y.hasnans else y.astype(object).infer_objects()
+    return column_or_1d(np.asarray(y), warn=True)

@@ -1,0 +1,1 @@
+"""asdkit beside its peers: ``python -m benchmarks --help``."""
