@@ -35,6 +35,10 @@ _NEGLIGIBLE_MOMENT = 1e-30
 # A loss this many times the first step's has diverged.
 _DIVERGED_GROWTH = 1e3
 
+# From this many multiplications on, oneDNN repays its set-up. It is up to twice as
+# fast as torch's default, MKL, which leaves AVX-512 unused on AMD processors.
+_LARGE_PRODUCT = 2**22
+
 
 def make_rng(random_state: Any) -> np.random.Generator:
     """Return the generator of one fit from a scikit-learn ``random_state``."""
@@ -47,14 +51,24 @@ def as_tensor(values: ArrayLike, device: str = "cpu") -> Tensor:
 
 
 def glorot(rng: np.random.Generator, *shape: int) -> nn.Parameter:
-    """Draw Glorot-uniform weights whose last two axes are the inputs and outputs."""
+    """Draw Glorot-uniform weights whose last two axes are the two layers."""
     bound = (6 / (shape[-2] + shape[-1])) ** 0.5
-    return nn.Parameter(as_tensor((2 * rng.random(shape, dtype=np.float32) - 1) * bound))
+    return nn.Parameter(
+        as_tensor((2 * rng.random(shape, dtype=np.float32) - 1) * bound)
+    )
 
 
 def zeros(*shape: int) -> nn.Parameter:
     """Return biases that start at zero."""
     return nn.Parameter(torch.zeros(shape, dtype=torch.float32))
+
+
+def linear(inputs: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Return ``inputs @ weights.T + bias`` for matrices, by the faster CPU library."""
+    is_large = len(inputs) * weights.numel() >= _LARGE_PRODUCT
+    if is_large and inputs.is_cpu and torch.backends.mkldnn.is_available():
+        return nn.functional.linear(inputs.to_mkldnn(), weights, bias).to_dense()
+    return nn.functional.linear(inputs, weights, bias)
 
 
 class Dropout(nn.Module):
@@ -76,9 +90,13 @@ class Dropout(nn.Module):
         return values * torch.from_numpy(mask).to(values.device).view(values.shape)
 
 
-def class_weights(class_weight: Any, classes: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
+def class_weights(
+    class_weight: Any, classes: NDArray[Any], codes: NDArray[Any]
+) -> NDArray[Any]:
     """Return a weight per class. ``codes`` index ``classes``; -1 is unlabelled."""
-    weights = compute_class_weight(class_weight, classes=classes, y=classes[codes[codes >= 0]])
+    weights = compute_class_weight(
+        class_weight, classes=classes, y=classes[codes[codes >= 0]]
+    )
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
         raise ValueError(
             f"class_weight must be finite, non-negative and not all zero; got {class_weight}."
@@ -97,7 +115,9 @@ class CrossEntropy(nn.Module):
 
     def forward(self, logits: Tensor, codes: Tensor) -> Tensor:
         """Divide by the rows, not their weights, so one-class batches keep their weight."""
-        total = nn.functional.cross_entropy(logits, codes, self.weights, reduction="sum")
+        total = nn.functional.cross_entropy(
+            logits, codes, self.weights, reduction="sum"
+        )
         return total / len(codes)
 
 
@@ -189,7 +209,9 @@ def train(
     ).initialize()
 
     # skorch's own loop would swallow Ctrl-C and collate every batch row by row.
-    progress = tqdm(total=max_epochs, desc="Training", unit="epoch") if verbose else None
+    progress = (
+        tqdm(total=max_epochs, desc="Training", unit="epoch") if verbose else None
+    )
     with torch.enable_grad(), progress or nullcontext():
         while len(net.history) < max_epochs and not monitor.finished:
             net.run_epoch(_batches(training, batch_size, rng), validation)
@@ -202,7 +224,9 @@ def train(
     module.eval().zero_grad()
 
     def curve(key: str) -> NDArray[np.float64]:
-        return np.array([epoch[key] for epoch in net.history if key in epoch], dtype=np.float64)
+        return np.array(
+            [epoch[key] for epoch in net.history if key in epoch], dtype=np.float64
+        )
 
     kept = len(net.history) - 1 if patience is None else monitor.best_epoch
     return History(curve("train_loss"), curve("valid_loss"), curve("lr"), kept)
@@ -249,7 +273,9 @@ class ProbabilisticClassifierMixin(ClassifierMixin):
         return np.asarray(self.classes_[codes])
 
 
-def _batches(data: Batch, batch_size: int | None, rng: np.random.Generator) -> Iterator[Batch]:
+def _batches(
+    data: Batch, batch_size: int | None, rng: np.random.Generator
+) -> Iterator[Batch]:
     """Yield shuffled batches of at most ``batch_size`` rows, as equal in size as can be."""
     inputs, targets = data
     if batch_size is None or batch_size >= len(targets):
@@ -268,13 +294,17 @@ def _adam(
 ) -> torch.optim.Adam:
     """Build fused Adam with a group per penalty. Its ``weight_decay`` is the L2 term."""
     penalised = {parameter for term in penalties for parameter in term.parameters}
-    free = Penalty([parameter for parameter in parameters if parameter not in penalised])
+    free = Penalty(
+        [parameter for parameter in parameters if parameter not in penalised]
+    )
     groups = [
         {"params": term.parameters, "weight_decay": term.l2, "l1": term.l1}
         for term in (*penalties, free)
         if term.parameters
     ]
-    return torch.optim.Adam(groups, lr=lr, betas=(float(betas[0]), float(betas[1])), fused=True)
+    return torch.optim.Adam(
+        groups, lr=lr, betas=(float(betas[0]), float(betas[1])), fused=True
+    )
 
 
 class _Net(NeuralNet):  # type: ignore[misc]
@@ -293,7 +323,9 @@ class _Net(NeuralNet):  # type: ignore[misc]
         losses = [self.train_step(batch)["loss"] for batch in batches]
         self.history.record("train_loss", float(sum(losses)) / len(losses))
         if validation is not None:
-            self.history.record("valid_loss", float(self.validation_step(validation)["loss"]))
+            self.history.record(
+                "valid_loss", float(self.validation_step(validation)["loss"])
+            )
         self.notify("on_epoch_end")
 
     def train_step(self, batch: Batch) -> dict[str, Tensor]:
@@ -323,7 +355,9 @@ class _Net(NeuralNet):  # type: ignore[misc]
 class _Monitor(Callback):  # type: ignore[misc]
     """Watch the losses: refuse divergence, halve the rate on a plateau, stop early."""
 
-    def __init__(self, patience: int | None, plateau_patience: int | None, tol: float) -> None:
+    def __init__(
+        self, patience: int | None, plateau_patience: int | None, tol: float
+    ) -> None:
         self.patience = patience
         self.plateau_patience = plateau_patience
         self.tol = tol
@@ -342,7 +376,9 @@ class _Monitor(Callback):  # type: ignore[misc]
         if losses["valid_loss"] < self.best_loss - self.tol:
             self.best_epoch, self.best_loss = epoch, losses["valid_loss"]
             if self.patience is not None:
-                self.best_weights = [value.detach().clone() for value in net.module_.parameters()]
+                self.best_weights = [
+                    value.detach().clone() for value in net.module_.parameters()
+                ]
             return
         stale = epoch - self.best_epoch
         self.finished = stale == self.patience
@@ -351,7 +387,9 @@ class _Monitor(Callback):  # type: ignore[misc]
                 group["lr"] /= 2
 
     def on_train_end(self, net: _Net, **kwargs: Any) -> None:
-        for parameter, best in zip(net.module_.parameters(), self.best_weights, strict=False):
+        for parameter, best in zip(
+            net.module_.parameters(), self.best_weights, strict=False
+        ):
             parameter.data = best
 
 
