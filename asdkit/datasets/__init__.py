@@ -1,0 +1,7 @@
+"""Cohorts: ABIDE, a simulated one, and your own."""
+
+from asdkit.datasets._abide import fetch_abide
+from asdkit.datasets._cohort import Cohort
+from asdkit.datasets._simulate import make_cohort
+
+__all__ = ["Cohort", "fetch_abide", "make_cohort"]

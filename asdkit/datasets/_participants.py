@@ -1,0 +1,219 @@
+"""The participants table: its columns, codes and missing values."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from asdkit.datasets._text import MISSING
+
+# In order of preference; letter case, spaces and punctuation do not count.
+COLUMN_NAMES = {
+    "subject": "participantid subid subjectid subject participant subjid sub id fileid",
+    "target": "dxgroup diagnosis dx group",
+    "site": "siteid site sitename",
+    "sex": "sex gender",
+    "handedness": "handednesscategory handedness hand",
+    "age": "ageatscan age ageyears",
+    "mean_fd": "funcmeanfd meanfd fdmean meanframewisedisplacement",
+    "session": "sessionid session ses",
+}
+MISSING_WORDS = MISSING | {"-9999", "-", "--", "?", ".", "unknown", "missing", "n.a."}
+
+
+def _words(**spellings: str) -> dict[str, str]:
+    return {
+        spelling: word
+        for word, others in spellings.items()
+        for spelling in [word, *others.split(",")]
+    }
+
+
+WORDS = {
+    "sex": _words(male="m,man,boy", female="f,woman,girl", other="o"),
+    "handedness": _words(
+        right="r,rh,righthanded",
+        left="l,lh,lefthanded",
+        ambidextrous="a,ambi,both",
+        mixed="m,lr,mixedhanded",
+    ),
+    "target": _words(
+        asd="autism,autistic,asc,autismspectrumdisorder",
+        control="controls,td,tc,tdc,hc,nc,nt,ctl,ctrl,healthy,healthycontrol,typical,"
+        "typicalcontrol,typicallydeveloping,neurotypical",
+    ),
+}
+# Numbers mean something only in ABIDE's table, whose legend defines them.
+ABIDE_CODES = {
+    "sex": {"1": "male", "2": "female"},
+    "handedness": {"1": "right", "2": "left", "3": "mixed"},
+    "site": {f"{s}_{n}": s for s in ("LEUVEN", "UCLA", "UM") for n in (1, 2)},
+}
+
+
+def squash(text: object) -> str:
+    return re.sub(r"[\W_]+", "", str(text).casefold())
+
+
+def read_traits(
+    table: pd.DataFrame,
+    named: Mapping[str, str | None] | None = None,
+    positive: Any = None,
+    negative: Any = None,
+) -> pd.DataFrame:
+    """Return the index levels that the table has, and the target, in asdkit's words."""
+    columns = find_columns(table, named or {})
+    is_abide = any(squash(name) in ("dxgroup", "subid") for name in table.columns)
+    traits = pd.DataFrame({"target": np.nan}, index=table.index)
+    for role, name in columns.items():
+        cells = table[name]
+        if role in ("age", "mean_fd"):
+            traits[role] = _measurements(cells, traits["subject"])
+            continue
+        cells = _map_distinct(cells, clean_text)
+        if role == "subject":
+            cells = _subject_ids(cells)
+        elif role == "target":
+            cells = _diagnoses(cells, positive, negative)
+        elif role == "site":
+            cells = _one_spelling(cells)
+        elif role in WORDS:
+            cells = _map_distinct(cells, lambda c, role=role: _as_word(c, role))
+        if is_abide and role in ABIDE_CODES:
+            codes = ABIDE_CODES[role]
+            # A 0 shows that someone has recoded the column.
+            if not (cells == "0").any():
+                cells = _map_distinct(cells, lambda c, codes=codes: codes.get(c, c))
+        traits[role] = cells
+    if "target" not in columns and (positive is not None or negative is not None):
+        raise ValueError(
+            "The participants table has no diagnosis column that asdkit recognises. "
+            f"Name one of {list(table.columns)} with target=."
+        )
+    return traits
+
+
+def find_columns(
+    table: pd.DataFrame, named: Mapping[str, str | None]
+) -> dict[str, Any]:
+    """Return the column for each role: the one named, or else the one recognised."""
+    columns = {}
+    for role, usual in COLUMN_NAMES.items():
+        name = named.get(role, "auto")
+        if name is None:
+            continue
+        wanted = usual.split() if name == "auto" else [squash(name)]
+        matches = [c for c in table.columns if c == name] or next(
+            filter(None, ([c for c in table if squash(c) == w] for w in wanted)), []
+        )
+        if len(matches) > 1:
+            raise ValueError(
+                f"The participants table has several columns for {role}: {matches}."
+            )
+        if matches:
+            columns[role] = matches[0]
+        elif name != "auto" or role == "subject":
+            what = "column of subject ids" if name == "auto" else f"column {name!r}"
+            raise ValueError(
+                f"The participants table has no {what}. Name one of "
+                f"{list(table.columns)} with {role}=."
+            )
+    return columns
+
+
+def clean_text(cell: object) -> str | None:
+    """Return a cell as text without stray spaces, or None if it is missing."""
+    text = " ".join(str(cell).split())
+    text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+    return None if text.lower() in MISSING_WORDS else text
+
+
+def _map_distinct(cells: pd.Series, convert: Any) -> pd.Series:
+    codes, distinct = pd.factorize(cells)
+    converted = np.array([*map(convert, distinct), None], dtype=object)
+    converted[pd.isna(converted)] = np.nan
+    return pd.Series(converted[codes], cells.index, name=cells.name)
+
+
+def _as_word(text: str, role: str) -> str:
+    spelling = text if re.search(r"\d", text) else squash(text)
+    return WORDS[role].get(spelling, text.casefold())
+
+
+def _one_spelling(cells: pd.Series) -> pd.Series:
+    """Merge names that differ in letter case under their most common spelling."""
+    counts = cells.value_counts()
+    usual: dict[str, str] = {}
+    for name, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
+        usual.setdefault(str(name).casefold(), str(name))
+    return _map_distinct(cells, lambda name: usual[name.casefold()])
+
+
+def _subject_ids(cells: pd.Series) -> pd.Series:
+    if cells.hasnans:
+        rows = (np.flatnonzero(cells.isna()) + 1).tolist()
+        raise ValueError(
+            f"The participants table has no {cells.name!r} in data rows {rows[:20]}."
+        )
+    return cells.astype(int) if cells.str.fullmatch("[0-9]{1,18}").all() else cells
+
+
+def _measurements(cells: pd.Series, subjects: pd.Series) -> pd.Series:
+    if not pd.api.types.is_numeric_dtype(cells):
+        text = _map_distinct(cells, clean_text).astype("string")
+        if not text.str.contains(".", regex=False).any():
+            text = text.str.replace(",", ".")
+        # BIDS caps ages at "89+".
+        cells = text.str.replace(r"^89\+$", "89", regex=True)
+    cells = cells.astype(object).where(cells.notna(), np.nan)
+    values = pd.to_numeric(cells, errors="coerce").astype(float)
+    wrong = cells.notna() & (values != -9999) & ~((values >= 0) & (values < np.inf))
+    if wrong.any():
+        found = dict(zip(subjects[wrong][:10], cells[wrong][:10], strict=True))
+        raise ValueError(
+            f"The participants' column {cells.name!r} must hold numbers from 0 up, "
+            f"but these subjects have something else: {found}."
+        )
+    return values.where(values >= 0)
+
+
+def _diagnoses(cells: pd.Series, positive: Any, negative: Any) -> pd.Series:
+    words = _map_distinct(cells, lambda text: _as_word(text, "target"))
+    present = set(words.dropna())
+    found = f"The participants' column {cells.name!r} holds {sorted(present)[:12]}"
+    cases, controls = _classes(positive), _classes(negative)
+    if not cases and not controls:
+        if squash(cells.name) == "dxgroup" and present <= {"1", "2"}:
+            cases, controls = {"1"}, {"2"}
+        elif present <= {"asd", "control"}:
+            cases, controls = {"asd"}, {"control"}
+    if not cases:
+        raise ValueError(f"{found}. Say which value means autism with positive=.")
+    if cases & controls:
+        raise ValueError(f"{sorted(cases & controls)} is both positive and negative.")
+    if not controls:
+        controls = present - cases
+        if not cases & present and controls - {"control"}:
+            raise ValueError(
+                f"{found}, and not positive={positive!r}. If nobody has autism, name "
+                "the controls' value with negative=."
+            )
+        if len(controls) > 1:
+            raise ValueError(
+                f"{found}. List the values that mean autism with positive=, and those "
+                "that mean control with negative=."
+            )
+    if others := sorted(present - cases - controls):
+        raise ValueError(
+            f"{found}, and {others} is neither positive nor negative."
+        )
+    return words.isin(cases).astype(float).where(words.notna())
+
+
+def _classes(values: Any) -> set[str]:
+    if values is None:
+        return set()
+    values = values if pd.api.types.is_list_like(values) else [values]
+    return {_as_word(clean_text(value) or "", "target") for value in values}
