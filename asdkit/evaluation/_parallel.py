@@ -1,0 +1,68 @@
+"""Independent tasks on joblib's active backend, Dask included."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import joblib
+from joblib.parallel import LokyBackend, get_active_backend
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm.auto import tqdm
+
+
+def run_tasks(
+    function: Callable[[Any, Any], Any],
+    shared: Any,
+    tasks: Sequence[Any],
+    *,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Iterator[tuple[int, Any]]:
+    """Yield each task's position and ``function(shared, task)``, as they finish."""
+    backend = get_active_backend()[0]
+    parcel = _Parcel(shared)
+    options: dict[str, Any] = {}
+    if hasattr(backend, "client"):
+        parcel = _send_to_cluster(backend.client, parcel)
+    elif isinstance(backend, LokyBackend) and backend.inner_max_num_threads is None:
+        threads = _threads_per_worker(joblib.effective_n_jobs(n_jobs))
+        options["backend"] = LokyBackend(inner_max_num_threads=threads)
+        n_jobs = joblib.effective_n_jobs(n_jobs)
+    if backend.supports_return_generator:
+        options["return_as"] = "generator_unordered"
+    results = Parallel(n_jobs=n_jobs, **options)(
+        delayed(_run)(function, parcel, position, _Parcel(task))
+        for position, task in enumerate(tasks)
+    )
+    yield from tqdm(results, total=len(tasks), unit="fit", disable=not verbose)
+
+
+class _Parcel:
+    """A value that Dask neither looks into nor scatters."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def copy(self) -> "_Parcel":
+        return _Parcel(self.content)
+
+
+def _run(
+    function: Callable[[Any, Any], Any], shared: _Parcel, position: int, task: _Parcel
+) -> tuple[int, Any]:
+    return position, function(shared.content, task.content)
+
+
+def _send_to_cluster(client: Any, parcel: _Parcel) -> Any:
+    # Scattered data dies with its worker; a task's result can be computed again.
+    import dask
+
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        return client.submit(_Parcel.copy, parcel, pure=False)
+
+
+def _threads_per_worker(n_workers: int) -> int:
+    # joblib would hand each worker the whole of an OMP_NUM_THREADS set for the job.
+    share = max(1, joblib.cpu_count() // n_workers)
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return min(share, int(asked)) if asked.isdigit() and int(asked) else share
