@@ -25,10 +25,10 @@ def describe_cohort(cohort: Cohort) -> pd.DataFrame:
     -------
     pandas.DataFrame
         A row per site, then ``"All"``. The columns count ``scans``, ``people``, and
-        the scans that are ``asd``, ``control``, ``unlabelled`` and ``female``. Then come
-        the mean ``age`` and ``mean_fd`` of each group, the number of
-        ``scans_with_flat_regions`` and the ``most_flat_regions`` in one scan. Columns
-        with nothing to say are left out, such as ``people`` where nobody has two scans.
+        the scans that are ``asd``, ``control``, ``unlabelled`` and ``female``. Then
+        come each group's mean ``age`` and ``mean_fd``, the number of
+        ``scans_with_flat_regions`` and the ``most_flat_regions`` in one scan. A column
+        with nothing to say is left out, such as ``people`` where nobody has two scans.
 
     Examples
     --------
@@ -41,12 +41,11 @@ def describe_cohort(cohort: Cohort) -> pd.DataFrame:
     scans = phenotype_table(cohort.timeseries)
     scans = scans.reindex(columns=["subject", "site", "sex", "age", "mean_fd"])
     scans["target"] = cohort.target.to_numpy(dtype=float, na_value=np.nan)
-    scans["flat"] = _count_flat_regions(cohort.timeseries)
+    scans["flat"] = [_count_flat_regions(scan) for scan in cohort.timeseries]
 
-    groups = [
-        *scans.groupby(scans["site"].astype(object).fillna("unknown")),
-        ("All", scans),
-    ]
+    sites = scans["site"].astype(object)
+    groups = [*scans.groupby(sites.fillna("unknown"))] if sites.notna().any() else []
+    groups.append(("All", scans))
     table = pd.DataFrame(
         [_describe(rows) for _, rows in groups],
         index=pd.Index([site for site, _ in groups], name="site"),
@@ -78,7 +77,9 @@ def _describe(scans: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _count_flat_regions(timeseries: pd.Series) -> list[int]:
-    return [
-        np.count_nonzero(~(np.ptp(np.asarray(scan), axis=0) > 0)) for scan in timeseries
-    ]
+def _count_flat_regions(scan: pd.DataFrame) -> int:
+    values = scan.to_numpy()
+    if scan.index.equals(scan.columns):
+        # In a ready matrix, a flat region correlates with no other.
+        values = np.nan_to_num(values) * ~np.eye(len(values), dtype=bool)
+    return np.count_nonzero(~(np.ptp(values, axis=0) > 0))

@@ -7,7 +7,7 @@ import json
 import numbers
 import platform
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import metadata, resources
 from os import PathLike
@@ -129,7 +129,12 @@ class Report:
         self._add(kind="note", text=text)
 
     def table(
-        self, name: str, table: pd.DataFrame, caption: str = "", *, show: bool = True
+        self,
+        name: str,
+        table: pd.DataFrame,
+        caption: str = "",
+        *,
+        show: bool | Sequence[str] = True,
     ) -> None:
         """Add a table: rounded on the page, and in full as ``<name>.csv``.
 
@@ -141,12 +146,14 @@ class Report:
             Its index is included if it has a name.
         caption : str, default=""
             What the table shows.
-        show : bool, default=True
-            If false, the page has the caption and the file's name only.
+        show : bool or sequence of str, default=True
+            The columns to show on the page. With ``False``, it has only the caption
+            and the file's name.
         """
         _check_name(name, self._tables)
-        self._tables[name] = table = flatten(table)
-        cells = _format_table(table) if show else {}
+        self._tables[name] = table.copy()
+        shown = table if isinstance(show, bool) else table[list(show)]
+        cells = _format_table(flatten(shown)) if show else {}
         self._add(kind="table", file=f"{name}.csv", caption=caption, **cells)
 
     def figure(
