@@ -1,9 +1,4 @@
-"""Seeded skorch training, shared by every network in asdkit.
-
-All randomness (starting weights, dropout, shuffling) comes from one NumPy
-generator per fit. torch's global generator is never touched, so fits repeat
-exactly, also side by side in threads.
-"""
+"""The training loop: fused Adam, penalties and early stopping on a skorch net."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
@@ -12,15 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
-from scipy.special import softmax
-from sklearn.base import ClassifierMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.class_weight import compute_class_weight
+from numpy.typing import NDArray
 from skorch import NeuralNet
 from skorch.callbacks import Callback
 from torch import Tensor, nn
 from tqdm.auto import tqdm
+
+from asdkit._training._inputs import check_number
 
 Batch = tuple[Tensor, Tensor]
 """What a module is called with, and the targets that its output is scored against."""
@@ -34,91 +27,6 @@ _NEGLIGIBLE_MOMENT = 1e-30
 
 # A loss this many times the first step's has diverged.
 _DIVERGED_GROWTH = 1e3
-
-# From this many multiplications on, oneDNN repays its set-up. It is up to twice as
-# fast as torch's default, MKL, which leaves AVX-512 unused on AMD processors.
-_LARGE_PRODUCT = 2**22
-
-
-def make_rng(random_state: Any) -> np.random.Generator:
-    """Return the generator of one fit from a scikit-learn ``random_state``."""
-    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
-
-
-def as_tensor(values: ArrayLike, device: str = "cpu") -> Tensor:
-    """Return a float32 tensor, which shares the array's memory where it can."""
-    return torch.from_numpy(np.require(values, np.float32, ["C", "W", "E"])).to(device)
-
-
-def glorot(rng: np.random.Generator, *shape: int) -> nn.Parameter:
-    """Draw Glorot-uniform weights whose last two axes are the two layers."""
-    bound = (6 / (shape[-2] + shape[-1])) ** 0.5
-    return nn.Parameter(
-        as_tensor((2 * rng.random(shape, dtype=np.float32) - 1) * bound)
-    )
-
-
-def zeros(*shape: int) -> nn.Parameter:
-    """Return biases that start at zero."""
-    return nn.Parameter(torch.zeros(shape, dtype=torch.float32))
-
-
-def linear(inputs: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
-    """Return ``inputs @ weights.T + bias`` for matrices, by the faster CPU library."""
-    is_large = len(inputs) * weights.numel() >= _LARGE_PRODUCT
-    if is_large and inputs.is_cpu and torch.backends.mkldnn.is_available():
-        return nn.functional.linear(inputs.to_mkldnn(), weights, bias).to_dense()
-    return nn.functional.linear(inputs, weights, bias)
-
-
-class Dropout(nn.Module):
-    """Inverted dropout that draws from the fit's own generator."""
-
-    def __init__(self, rate: float, rng: np.random.Generator) -> None:
-        super().__init__()
-        self.rate = rate
-        self.rng = rng
-
-    def forward(self, values: Tensor) -> Tensor:
-        """Zero a share ``rate`` of the values while training, and rescale the rest."""
-        if not self.training or self.rate == 0:
-            return values
-        # Four decisions from each raw 64-bit draw: ten times faster than torch's dropout.
-        size = values.numel()
-        draws = self.rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size]
-        mask = (draws >= int(self.rate * 2**16)) * np.float32(1 / (1 - self.rate))
-        return values * torch.from_numpy(mask).to(values.device).view(values.shape)
-
-
-def class_weights(
-    class_weight: Any, classes: NDArray[Any], codes: NDArray[Any]
-) -> NDArray[Any]:
-    """Return a weight per class. ``codes`` index ``classes``; -1 is unlabelled."""
-    weights = compute_class_weight(
-        class_weight, classes=classes, y=classes[codes[codes >= 0]]
-    )
-    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
-        raise ValueError(
-            f"class_weight must be finite, non-negative and not all zero; got {class_weight}."
-        )
-    return np.asarray(weights)
-
-
-class CrossEntropy(nn.Module):
-    """Mean cross-entropy of logits against class codes, with a weight per class."""
-
-    weights: Tensor
-
-    def __init__(self, weights: NDArray[Any]) -> None:
-        super().__init__()
-        self.register_buffer("weights", as_tensor(weights))
-
-    def forward(self, logits: Tensor, codes: Tensor) -> Tensor:
-        """Divide by the rows, not their weights, so one-class batches keep their weight."""
-        total = nn.functional.cross_entropy(
-            logits, codes, self.weights, reduction="sum"
-        )
-        return total / len(codes)
 
 
 @dataclass(frozen=True)
@@ -155,7 +63,7 @@ def train(
     plateau_patience: int | None = None,
     tol: float = 0.0,
     betas: tuple[float, float] = (0.9, 0.999),
-    after_epoch: Callable[[torch.optim.Optimizer], None] | None = None,
+    after_epoch: Callable[[], None] | None = None,
     device: str = "cpu",
     verbose: int = 0,
 ) -> History:
@@ -185,12 +93,22 @@ def train(
     tol : float
         The least decrease in the validation loss that counts as better.
     after_epoch : callable or None
-        Called with the optimizer after each epoch.
+        Called after each epoch.
     device : str
         A torch device.
     verbose : int
         Whether to show a progress bar.
     """
+    check_number(learning_rate, "learning_rate", positive=True)
+    check_number(tol, "tol")
+    check_number(max_epochs, "max_epochs", positive=True, whole=True)
+    for name, count in [
+        ("batch_size", batch_size),
+        ("patience", patience),
+        ("plateau_patience", plateau_patience),
+    ]:
+        if count is not None:
+            check_number(count, name, positive=True, whole=True)
     penalties = [Penalty(list(term.parameters), term.l1, term.l2) for term in penalties]
     training = training[0].to(device), training[1].to(device)
     if validation is None:
@@ -216,7 +134,7 @@ def train(
         while len(net.history) < max_epochs and not monitor.finished:
             net.run_epoch(_batches(training, batch_size, rng), validation)
             if after_epoch is not None:
-                after_epoch(net.optimizer_)
+                after_epoch()
             if progress is not None:
                 progress.set_postfix(loss=net.history[-1]["train_loss"], refresh=False)
                 progress.update()
@@ -230,47 +148,6 @@ def train(
 
     kept = len(net.history) - 1 if patience is None else monitor.best_epoch
     return History(curve("train_loss"), curve("valid_loss"), curve("lr"), kept)
-
-
-class ProbabilisticClassifierMixin(ClassifierMixin):
-    """``predict`` and its relatives, for a classifier that defines ``_logits(X)``."""
-
-    classes_: NDArray[Any]
-
-    def _logits(self, X: Any) -> NDArray[Any]:
-        """Check that the estimator is fitted, validate X, and return a column per class."""
-        raise NotImplementedError
-
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Estimate the probability of each class.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The subjects' features.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            Probabilities, in the order of ``classes_``.
-        """
-        return np.asarray(softmax(self._logits(X).astype(np.float64), axis=1))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict the most probable class.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The subjects' features.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Labels from ``classes_``.
-        """
-        codes = self._logits(X).argmax(axis=1)
-        return np.asarray(self.classes_[codes])
 
 
 def _batches(
