@@ -1,5 +1,6 @@
 """The training loop: fused Adam, penalties and early stopping on a skorch net."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -8,12 +9,16 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from skorch import NeuralNet
-from skorch.callbacks import Callback
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from asdkit._training._inputs import check_number
+
+with warnings.catch_warnings():
+    # skorch imports PyTorch Geometric if it is installed, and that warns.
+    warnings.filterwarnings("ignore", "`torch.jit.script`", DeprecationWarning)
+    from skorch import NeuralNet
+    from skorch.callbacks import Callback
 
 Batch = tuple[Tensor, Tensor]
 """What a module is called with, and the targets that its output is scored against."""
@@ -184,7 +189,7 @@ def _adam(
     )
 
 
-class _Net(NeuralNet):  # type: ignore[misc]
+class _Net(NeuralNet):
     """A skorch net that steps on ready tensors and keeps one history row per epoch."""
 
     n_steps = 0
@@ -229,7 +234,7 @@ class _Net(NeuralNet):  # type: ignore[misc]
                 torch.hardshrink(moment, _NEGLIGIBLE_MOMENT, out=moment)
 
 
-class _Monitor(Callback):  # type: ignore[misc]
+class _Monitor(Callback):
     """Watch the losses: refuse divergence, halve the rate on a plateau, stop early."""
 
     def __init__(
