@@ -1,6 +1,7 @@
 """ABIDE I, as preprocessed by the Preprocessed Connectomes Project."""
 
 import os
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -9,15 +10,17 @@ import numpy as np
 import pandas as pd
 
 from asdkit.datasets._batch import Problems, read_each
-from asdkit.datasets._cohort import Cohort, assemble, screen_motion
+from asdkit.datasets._cohort import Cohort, assemble
+from asdkit.datasets._motion import screen_motion
 from asdkit.datasets._participants import read_traits
 from asdkit.datasets._regions import (
-    ABIDE_ATLASES,
     NAMED_ATLASES,
     abide_regions,
     atlas_table,
+    check_atlas,
 )
-from asdkit.datasets._text import Table, read_numbers
+from asdkit.datasets._snapshot import Snapshot
+from asdkit.datasets._text import read_numbers
 
 PIPELINES = ("ccs", "cpac", "dparsf", "niak")
 PHENOTYPES = "Phenotypic_V1_0b_preprocessed1.csv"
@@ -91,8 +94,9 @@ def fetch_abide(
     >>> fetch_abide("ho")  # doctest: +SKIP
     <Cohort: 871 scans (403 ASD, 468 controls), 111 regions, 17 sites>
     """
-    atlas = _choose("atlas", str(atlas).lower().removeprefix("rois_"), ABIDE_ATLASES)
-    pipeline = _choose("pipeline", str(pipeline).lower(), PIPELINES)
+    atlas = check_atlas(atlas)
+    if pipeline not in PIPELINES:
+        raise ValueError(f"pipeline must be one of {PIPELINES}, not {pipeline!r}.")
     cache = _find_cache(data_dir)
     if not (cache / PHENOTYPES).exists():
         _download(cache, url=url, derivatives=[])
@@ -124,14 +128,11 @@ def fetch_abide(
         band_pass_filtering=bool(band_pass_filtering),
         global_signal_regression=bool(global_signal_regression),
     )
-    scans, ids = _read(paths, atlas)
+    snapshot = Snapshot(
+        cache / "asdkit" / f"{pipeline}-{folder.name}-{atlas}.bin", paths
+    )
+    scans, ids = snapshot.load() or snapshot.save(*_read(paths, atlas))
     return assemble(scans, traits, table, abide_regions(atlas, ids), excluded=excluded)
-
-
-def _choose(name: str, value: str, choices: tuple[str, ...]) -> str:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-    return value
 
 
 def _spread(traits: pd.DataFrame, n_subjects: int) -> np.ndarray:
@@ -192,24 +193,20 @@ def _download(cache: Path, **request: Any) -> None:
         ) from None
 
 
-def _read_file(path: Path) -> Table:
-    return read_numbers(path.read_bytes())
-
-
 def _read(paths: list[Path], atlas: str) -> tuple[list[np.ndarray], list[str]]:
     """Return the scans and the ids of their regions."""
     problems = Problems()
-    tables = read_each(_read_file, paths, problems)
+    tables = read_each(lambda path: read_numbers(path.read_bytes()), paths, problems)
     if atlas in NAMED_ATLASES:
         ids = atlas_table(atlas).index.tolist()
     else:
-        headers = pd.Series([tuple(table.columns or ()) for table in tables.values()])
-        ids = list(headers.value_counts().index[0]) if tables else []
+        headers = Counter(tuple(table.columns or ()) for table in tables.values())
+        ids = list(max(headers, key=headers.__getitem__, default=()))
     for path, table in tables.items():
         if table.columns != ids:
-            problems.add(f"Not the {len(ids)} regions of {atlas}", path.name)
+            problems.add(f"Not the {len(ids)} regions of {atlas}", path)
     problems.report(
-        f"ABIDE's cache in {paths[0].parent} is damaged. Delete these files, and "
-        "they will be downloaded again."
+        "ABIDE's cache is damaged. Delete these files, and they will be downloaded "
+        "again."
     )
     return [tables[path].values for path in paths], ids

@@ -8,7 +8,6 @@ from pathlib import Path
 from asdkit.datasets._text import Table
 
 MOST_LISTED = 25
-MOST_THREADS = 4
 
 
 class Problems:
@@ -31,7 +30,10 @@ class Problems:
 
 
 def read_each(
-    read: Callable[[Path], Table], paths: Sequence[Path], problems: Problems
+    read: Callable[[Path], Table],
+    paths: Sequence[Path],
+    problems: Problems,
+    most_threads: int = 4,
 ) -> dict[Path, Table]:
     """Read the files in threads, and note those that cannot be read."""
 
@@ -41,7 +43,7 @@ def read_each(
         except (ValueError, OSError) as error:
             return error
 
-    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(most_threads, os.cpu_count() or 1)) as pool:
         results = dict(zip(paths, pool.map(attempt, paths), strict=True))
     for path, result in results.items():
         if isinstance(result, Exception):

@@ -99,29 +99,3 @@ def assemble(
         regions,
         **extras,
     )
-
-
-def screen_motion(
-    traits: pd.DataFrame, max_mean_fd: float | None
-) -> tuple[np.ndarray, pd.Series]:
-    """Return which rows are known to be still enough, and why the others go."""
-    if max_mean_fd is None:
-        return np.ones(len(traits), dtype=bool), list_excluded([], [])
-    if "mean_fd" not in traits:
-        raise ValueError(
-            "max_mean_fd needs each scan's mean framewise displacement. Name its "
-            "column of the participants table with mean_fd=."
-        )
-    keep = (traits["mean_fd"] <= max_mean_fd).to_numpy()
-    if not keep.any():
-        raise ValueError(
-            f"max_mean_fd={max_mean_fd} excludes everyone: the lowest mean framewise "
-            f"displacement is {traits['mean_fd'].min():.3g} mm."
-        )
-    reasons = [
-        ("mean_fd is unknown" if np.isnan(fd) else f"mean_fd {fd:.4g} > {max_mean_fd}")
-        + (f" in session {row['session']}" if "session" in row else "")
-        for row in traits[~keep].to_dict("records")
-        for fd in [row["mean_fd"]]
-    ]
-    return keep, list_excluded(traits["subject"][~keep].tolist(), reasons)

@@ -5,16 +5,16 @@ from fractions import Fraction
 import numpy as np
 from numba import njit
 
+MOST_DIGITS = 19
 MAX_EXPONENT = 64
 _EXACT = [Fraction(10) ** e for e in range(-MAX_EXPONENT, MAX_EXPONENT + 1)]
 # Each power of ten as a float and the remainder that the float misses.
 POWERS = np.array([(float(p), float(p - Fraction(float(p)))) for p in _EXACT])
 
-NEWLINE, RETURN, TAB, SPACE, PLUS, MINUS, POINT, ZERO, LETTER_E = b"\n\r\t +-.0e"
-LETTER_N, SLASH, LETTER_A = b"n/a"
+NEWLINE, RETURN, TAB, SPACE, PLUS, MINUS, POINT, ZERO, NINE = b"\n\r\t +-.09"
+LETTER_N, SLASH, LETTER_A, LETTER_E = b"n/ae"
 LOWER_CASE = 32
-TEN = np.uint64(10)
-ONE = np.uint64(1)
+ONE, TWO, THREE, TEN = map(np.uint64, (1, 2, 3, 10))
 
 
 def parse_decimals(
@@ -30,79 +30,76 @@ def parse_decimals(
     return values[:n_rows] if n_rows > 0 else None
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _parse(
     codes: np.ndarray, separator: int, values: np.ndarray, powers: np.ndarray
 ) -> int:
-    # The closing newline stops every inner loop, so none checks for the end.
-    # Positions are unsigned, which spares each look-up a test for negative indices.
-    at, row, last = np.uint64(0), 0, values.shape[1] - 1
+    # One flat loop: helpers that take arrays cost more in reference counting than
+    # the parsing does. The closing newline stops every inner loop, and positions are
+    # unsigned, which spares each look-up a test for negative indices.
+    at, row, column, last = np.uint64(0), 0, 0, values.shape[1] - 1
     while at < len(codes):
-        if codes[at] == NEWLINE or codes[at] == RETURN:
+        while codes[at] == SPACE:
+            at += ONE
+        if column == 0 and codes[at] in (NEWLINE, RETURN):
             at += ONE
             continue
-        for column in range(last + 1):
-            while codes[at] == SPACE:
-                at += ONE
-            values[row, column], at, valid = _number(codes, at, powers)
-            if not valid or (column < last and codes[at] != separator):
+
+        if codes[at] == LETTER_N and at + THREE < len(codes):
+            rest = (codes[at + ONE], codes[at + TWO])
+            if rest != (SLASH, LETTER_A) and rest != (LETTER_A, LETTER_N):
                 return -1
-            at += np.uint64(column < last)
-        while codes[at] == SPACE or codes[at] == TAB or codes[at] == RETURN:
-            at += ONE
-        if codes[at] != NEWLINE:
-            return -1
-        row += 1
-    return row
+            values[row, column] = np.nan
+            at += THREE
+        else:
+            negative = codes[at] == MINUS
+            first = at = at + np.uint64(negative)
+            mantissa = np.uint64(0)
+            while ZERO <= codes[at] <= NINE:
+                mantissa = mantissa * TEN + np.uint64(codes[at] - ZERO)
+                at += ONE
+            n_digits = np.int64(at - first)
+            point = at = at + np.uint64(codes[at] == POINT)
+            while ZERO <= codes[at] <= NINE:
+                mantissa = mantissa * TEN + np.uint64(codes[at] - ZERO)
+                at += ONE
+            exponent = -np.int64(at - point)
+            n_digits -= exponent
+            while n_digits > MOST_DIGITS and codes[first] in (ZERO, POINT):
+                n_digits -= codes[first] == ZERO
+                first += ONE
+            if codes[at] | LOWER_CASE == LETTER_E:
+                sign = -1 if codes[at + ONE] == MINUS else 1
+                first = at = at + ONE + np.uint64(codes[at + ONE] in (MINUS, PLUS))
+                power = 0
+                while ZERO <= codes[at] <= NINE and power < 1000:
+                    power = power * 10 + codes[at] - ZERO
+                    at += ONE
+                exponent += sign * power
+                if at == first:
+                    return -1
+            if not 0 < n_digits <= MOST_DIGITS or abs(exponent) > MAX_EXPONENT:
+                return -1
+            if n_digits <= 15 and -22 <= exponent <= 0:
+                # Both operands are exact, so the quotient is correctly rounded.
+                value = np.int64(mantissa) / powers[MAX_EXPONENT - exponent, 0]
+            else:
+                index = MAX_EXPONENT + exponent
+                value = _long_product(mantissa, powers[index, 0], powers[index, 1])
+            values[row, column] = value * (1 - 2 * negative)
 
-
-@njit(inline="always")
-def _number(
-    codes: np.ndarray, at: np.uint64, powers: np.ndarray
-) -> tuple[float, np.uint64, bool]:
-    if codes[at] == LETTER_N:
-        if codes[at + ONE] == SLASH:
-            return np.nan, at + np.uint64(3), codes[at + ONE + ONE] == LETTER_A
-        valid = codes[at + ONE] == LETTER_A and codes[at + ONE + ONE] == LETTER_N
-        return np.nan, at + np.uint64(3), valid
-    negative = codes[at] == MINUS
-    first = at + np.uint64(negative)
-    mantissa, at = _digits(codes, first, np.uint64(0))
-    n_digits, exponent = np.int64(at - first), np.int64(0)
-    if codes[at] == POINT:
-        point = at + ONE
-        mantissa, at = _digits(codes, point, mantissa)
-        exponent = -np.int64(at - point)
-        n_digits -= exponent
-    valid = n_digits > 0
-    while n_digits > 19 and (codes[first] == ZERO or codes[first] == POINT):
-        n_digits -= codes[first] == ZERO
-        first += ONE
-    if codes[at] | LOWER_CASE == LETTER_E:
-        sign = codes[at + ONE]
-        first = at + ONE + np.uint64(sign in (MINUS, PLUS))
-        power, at = _digits(codes, first, np.uint64(0))
-        valid &= 0 < at - first < 4
-        exponent += -np.int64(power) if sign == MINUS else np.int64(power)
-    if not valid or n_digits > 19 or abs(exponent) > MAX_EXPONENT:
-        return 0.0, at, False
-    if n_digits <= 15 and -22 <= exponent <= 0:
-        # Both operands are exact, so the quotient is correctly rounded.
-        value = np.int64(mantissa) / powers[MAX_EXPONENT - exponent, 0]
-    else:
-        index = MAX_EXPONENT + exponent
-        value = _long_product(mantissa, powers[index, 0], powers[index, 1])
-    return value * (1 - 2 * negative), at, True
-
-
-@njit(inline="always")
-def _digits(
-    codes: np.ndarray, at: np.uint64, total: np.uint64
-) -> tuple[np.uint64, np.uint64]:
-    while np.uint64(codes[at] - ZERO) < TEN:
-        total = total * TEN + np.uint64(codes[at] - ZERO)
+        if column < last:
+            if codes[at] != separator:
+                return -1
+            column += 1
+        else:
+            while codes[at] in (SPACE, TAB, RETURN):
+                at += ONE
+            if codes[at] != NEWLINE:
+                return -1
+            row, column = row + 1, 0
         at += ONE
-    return total, at
+    return row
 
 
 @njit

@@ -1,12 +1,16 @@
 """The participants table: its columns, codes and missing values."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from asdkit.datasets._sheets import read_sheet, squash
 from asdkit.datasets._text import MISSING
 
 # In order of preference; letter case, spaces and punctuation do not count.
@@ -53,8 +57,32 @@ ABIDE_CODES = {
 }
 
 
-def squash(text: object) -> str:
-    return re.sub(r"[\W_]+", "", str(text).casefold())
+def read_participants(source: Any, subject: str) -> pd.DataFrame:
+    """Return the participants' table with its rows numbered from 0."""
+    wanted = COLUMN_NAMES["subject"].split() if subject == "auto" else [squash(subject)]
+    if not isinstance(source, pd.DataFrame):
+        table = read_sheet(Path(source).expanduser(), wanted)
+    elif set(wanted) & set(map(squash, source.columns)):
+        table = source.dropna(how="all")
+    else:
+        table = source.reset_index().dropna(how="all")
+    if table.empty:
+        raise ValueError("The participants table has no rows.")
+    return table.reset_index(drop=True)
+
+
+def infer_types(table: pd.DataFrame) -> pd.DataFrame:
+    """Mark what is missing, and turn columns of numbers into numbers."""
+    columns = []
+    for _, cells in table.items():
+        if pd.api.types.is_string_dtype(cells.dtype):
+            cells = _map_distinct(cells, _clean_text)
+            with suppress(ValueError):
+                cells = pd.to_numeric(cells)
+        elif cells.dtype.kind in "if":
+            cells = cells.mask(cells == -9999)
+        columns.append(cells)
+    return pd.concat(columns, axis=1)
 
 
 def read_traits(
@@ -65,14 +93,14 @@ def read_traits(
 ) -> pd.DataFrame:
     """Return the index levels that the table has, and the target, in asdkit's words."""
     columns = find_columns(table, named or {})
-    is_abide = any(squash(name) in ("dxgroup", "subid") for name in table.columns)
+    is_abide = "SUB_ID" in table or "dxgroup" in map(squash, table.columns)
     traits = pd.DataFrame({"target": np.nan}, index=table.index)
     for role, name in columns.items():
         cells = table[name]
         if role in ("age", "mean_fd"):
             traits[role] = _measurements(cells, traits["subject"])
             continue
-        cells = _map_distinct(cells, clean_text)
+        cells = _map_distinct(cells, _clean_text)
         if role == "subject":
             cells = _subject_ids(cells)
         elif role == "target":
@@ -80,12 +108,10 @@ def read_traits(
         elif role == "site":
             cells = _one_spelling(cells)
         elif role in WORDS:
-            cells = _map_distinct(cells, lambda c, role=role: _as_word(c, role))
-        if is_abide and role in ABIDE_CODES:
-            codes = ABIDE_CODES[role]
-            # A 0 shows that someone has recoded the column.
-            if not (cells == "0").any():
-                cells = _map_distinct(cells, lambda c, codes=codes: codes.get(c, c))
+            cells = _map_distinct(cells, partial(_as_word, role=role))
+        # A 0 shows that someone has recoded ABIDE's column.
+        if is_abide and role in ABIDE_CODES and not (cells == "0").any():
+            cells = cells.replace(ABIDE_CODES[role])
         traits[role] = cells
     if "target" not in columns and (positive is not None or negative is not None):
         raise ValueError(
@@ -123,14 +149,14 @@ def find_columns(
     return columns
 
 
-def clean_text(cell: object) -> str | None:
+def _clean_text(cell: object) -> str | None:
     """Return a cell as text without stray spaces, or None if it is missing."""
     text = " ".join(str(cell).split())
     text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
     return None if text.lower() in MISSING_WORDS else text
 
 
-def _map_distinct(cells: pd.Series, convert: Any) -> pd.Series:
+def _map_distinct(cells: pd.Series, convert: Callable[[Any], str | None]) -> pd.Series:
     codes, distinct = pd.factorize(cells)
     converted = np.array([*map(convert, distinct), None], dtype=object)
     converted[pd.isna(converted)] = np.nan
@@ -162,7 +188,7 @@ def _subject_ids(cells: pd.Series) -> pd.Series:
 
 def _measurements(cells: pd.Series, subjects: pd.Series) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(cells):
-        text = _map_distinct(cells, clean_text).astype("string")
+        text = _map_distinct(cells, _clean_text).astype("string")
         if not text.str.contains(".", regex=False).any():
             text = text.str.replace(",", ".")
         # BIDS caps ages at "89+".
@@ -180,7 +206,7 @@ def _measurements(cells: pd.Series, subjects: pd.Series) -> pd.Series:
 
 
 def _diagnoses(cells: pd.Series, positive: Any, negative: Any) -> pd.Series:
-    words = _map_distinct(cells, lambda text: _as_word(text, "target"))
+    words = _map_distinct(cells, partial(_as_word, role="target"))
     present = set(words.dropna())
     found = f"The participants' column {cells.name!r} holds {sorted(present)[:12]}"
     cases, controls = _classes(positive), _classes(negative)
@@ -206,9 +232,7 @@ def _diagnoses(cells: pd.Series, positive: Any, negative: Any) -> pd.Series:
                 "that mean control with negative=."
             )
     if others := sorted(present - cases - controls):
-        raise ValueError(
-            f"{found}, and {others} is neither positive nor negative."
-        )
+        raise ValueError(f"{found}, and {others} is neither positive nor negative.")
     return words.isin(cases).astype(float).where(words.notna())
 
 
@@ -216,4 +240,4 @@ def _classes(values: Any) -> set[str]:
     if values is None:
         return set()
     values = values if pd.api.types.is_list_like(values) else [values]
-    return {_as_word(clean_text(value) or "", "target") for value in values}
+    return {_as_word(_clean_text(value) or "", "target") for value in values}

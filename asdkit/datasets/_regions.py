@@ -1,13 +1,30 @@
 """The names and places of an atlas's regions."""
 
+import re
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+
+from asdkit._edges import numbered_regions
+from asdkit.datasets._sheets import read_sheet, squash
 
 ABIDE_ATLASES = ("aal", "cc200", "cc400", "dosenbach160", "ez", "ho", "tt")
 NAMED_ATLASES = ("aal", "cc200", "ho")
 COLUMNS = ["name", "hemisphere", "x", "y", "z"]
+NAME_COLUMNS = ["name", "label", "region"]
+ID_COLUMNS = ["id", "index"]
+
+
+def check_atlas(atlas: str) -> str:
+    name = str(atlas).lower().removeprefix("rois_")
+    if name not in ABIDE_ATLASES:
+        raise ValueError(
+            f"ABIDE's atlases are {', '.join(ABIDE_ATLASES)}, not {atlas!r}."
+        )
+    return name
 
 
 def bare_regions(names: Sequence[str]) -> pd.DataFrame:
@@ -26,3 +43,101 @@ def atlas_table(atlas: str) -> pd.DataFrame:
     """Return a named atlas's regions, indexed by their ids as text."""
     path = Path(__file__).with_name("atlases") / f"{atlas}.csv"
     return pd.read_csv(path, dtype={"id": str}).set_index("id")
+
+
+def abide_table(atlas: str, header: list[str] | None) -> pd.DataFrame:
+    """Return one of ABIDE's atlases by id, for files that have this header."""
+    if atlas in NAMED_ATLASES:
+        return atlas_table(atlas)
+    if header is None:
+        raise ValueError(
+            f"The regions of {atlas} are known only by the ids in a file's header. "
+            f"Pass regions=fetch_abide({atlas!r}).regions instead of atlas=."
+        )
+    ids = [name.removeprefix(f"{atlas} ") for name in header]
+    return abide_regions(atlas, ids).set_axis(pd.Index(ids, name="id"))
+
+
+def recognise_atlas(
+    names: list[str] | None, n_regions: int, paths: Sequence[Path]
+) -> str | None:
+    """Return the ABIDE atlas that the files' ids or names give away, if any."""
+    if names is not None and not all(name.isdecimal() for name in names):
+        return next(
+            (a for a in NAMED_ATLASES if set(atlas_table(a)["name"]) == set(names)),
+            None,
+        )
+    for atlas in ABIDE_ATLASES:
+        ids = atlas_table(atlas).index.tolist() if atlas in NAMED_ATLASES else names
+        if ids is None or len(ids) != n_regions or names not in (None, ids):
+            continue
+        # 1, 2, ..., 200 could be any atlas of 200 regions.
+        if atlas in ("aal", "ho") and names == ids:
+            return atlas
+        word = re.compile(rf"[-_]{atlas}[-_.]", re.IGNORECASE)
+        if all(word.search(path.name) for path in paths):
+            return atlas
+    return None
+
+
+def read_regions(regions: Any) -> pd.DataFrame:
+    """Return a user's names or table of regions, indexed by id if it has ids."""
+    if isinstance(regions, str | PathLike):
+        regions = read_sheet(Path(regions), NAME_COLUMNS)
+    if not isinstance(regions, pd.DataFrame):
+        regions = pd.DataFrame({"name": list(regions)})
+    regions = regions.rename(columns=squash)
+    name = next((column for column in NAME_COLUMNS if column in regions), None)
+    if name is None:
+        raise ValueError(f"regions needs a column named one of {NAME_COLUMNS}.")
+    table = regions.reindex(columns=COLUMNS).reset_index(drop=True)
+    table["name"] = [str(cell).strip() for cell in regions[name]]
+    table[["x", "y", "z"]] = table[["x", "y", "z"]].replace("", None).astype(float)
+    if ids := next((column for column in ID_COLUMNS if column in regions), None):
+        table.index = pd.Index(regions[ids].astype(str), name="id")
+    table = table[table["name"].str.lower() != "background"]
+    if repeated := table["name"][table["name"].duplicated()].tolist():
+        raise ValueError(f"Region names must be unique, but these repeat: {repeated}.")
+    return table
+
+
+def name_regions(
+    names: list[str] | None, n_regions: int, known: pd.DataFrame | None
+) -> tuple[pd.DataFrame, list[int] | None]:
+    """Return the regions, and the columns that hold them if not in that order."""
+    if known is None:
+        return bare_regions(names or numbered_regions(n_regions)), None
+    if len(known) != n_regions:
+        raise ValueError(
+            f"The atlas has {len(known)} regions, but the files have {n_regions} "
+            "columns. If their rows are the regions, pass transpose=True."
+        )
+    regions = known.reset_index(drop=True)
+    if names is None:
+        return regions, None
+    for labels in (known["name"], known.index):
+        if (order := find_order(names, list(map(str, labels)))) is not None:
+            return regions, None if order == sorted(order) else order
+    if _merely_count(names) or (
+        known.index.name is None and "".join(names).isdecimal()
+    ):
+        return regions, None
+    strangers = sorted(set(names) - set(known["name"]) - set(known.index))
+    raise ValueError(
+        f"The files' header has regions that the atlas lacks, such as {strangers[:5]}."
+    )
+
+
+def find_order(names: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
+    """Return where each wanted name is, or None unless the names are the same."""
+    places = {name.casefold(): place for place, name in enumerate(names)}
+    order = [places.get(name.casefold(), -1) for name in wanted]
+    return order if sorted(order) == list(range(len(names))) else None
+
+
+def _merely_count(names: list[str]) -> bool:
+    """Tell whether a header is 0, 1, 2, ... or V1, V2, V3, ..."""
+    prefix = names[0].rstrip("0123456789")
+    numbers = [name.removeprefix(prefix).lstrip("0") or "0" for name in names]
+    counts = [str(number) for number in range(len(names) + 1)]
+    return numbers in (counts[:-1], counts[1:])

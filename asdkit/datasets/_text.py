@@ -4,15 +4,19 @@ import csv
 import io
 import re
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "null", "none", "<na>"})
 NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+ROW_COUNTERS = {"", "unnamed: 0", "index", "time", "tr", "volume", "frame", "timepoint"}
 # Smaller files are read before the compiled reader has been loaded.
 COMPILED_FROM_BYTES = 8192
+MOST_HEAD_LINES = 1000
 
 
 class Table(NamedTuple):
@@ -39,18 +43,27 @@ def read_numbers(data: bytes) -> Table:
     if not ends_in_newline:
         data += b"\n"
     separator = _find_separator(data)
-    header, start, first = _find_first_row(data, separator)
+    head, start, first = _find_first_row(data, separator)
 
     values, rows = None, None
     if len(data) >= COMPILED_FROM_BYTES:
         from asdkit.datasets._decimals import parse_decimals
 
-        values = parse_decimals(data, start, separator, len(first))
+        values = parse_decimals(data, start, separator, len(trim(first)))
     if values is None:
         values, rows = _parse_cells(data, start, separator)
     if not ends_in_newline:
         _check_last_number(data, separator)
-    return _label_columns(values, rows, header, separator)
+    names = _find_names(head, separator, values.shape[1], len(first))
+    return _label(values, names, rows)
+
+
+def trim(cells: list[str]) -> list[str]:
+    """Drop the empty cells at the end of a row."""
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -60,12 +73,12 @@ def _split(line: str, separator: str) -> list[str]:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     else:
         cells = line.split() if separator == " " else line.split(separator)
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def _find_separator(data: bytes) -> str:
     """Tell the separator from what stands between numbers half-way down the file."""
-    sample = data[len(data) // 2 :][:1000] if len(data) > 2000 else data
+    sample = data[len(data) // 2 :][:400] if len(data) > 2000 else data
     counts = {
         separator: len(re.findall(rb'[\da]"? *%b *"?[-+.\dn]' % mark, sample))
         for separator, mark in [("\t", b"\t"), (";", b";"), ("|", rb"\|"), (",", b",")]
@@ -78,21 +91,22 @@ def _find_separator(data: bytes) -> str:
 
 
 def _is_data(cells: list[str]) -> bool:
-    cells = [cell for cell in cells[:9] if cell]
+    cells = list(islice(filter(None, cells), 9))
     numbers = sum(bool(NUMBER.fullmatch(c)) or c.lower() in MISSING for c in cells)
     return numbers >= 2 and 2 * numbers > len(cells) and not cells[0].startswith("#")
 
 
-def _find_first_row(data: bytes, separator: str) -> tuple[str, int, list[str]]:
-    """Return the last line above the numbers, where they start, and their first row."""
-    header, start = "", 0
-    for raw in io.BytesIO(data):
+def _find_first_row(data: bytes, separator: str) -> tuple[list[str], int, list[str]]:
+    """Return the lines above the numbers, where these start, and their first row."""
+    head: list[str] = []
+    start = 0
+    for raw in islice(io.BytesIO(data), MOST_HEAD_LINES):
         line = decode(raw).rstrip("\r\n")
         cells = _split(line, separator)
         if _is_data(cells):
-            return header, start, _split(line.rstrip(), separator)
+            return head, start, cells
         if any(cells):
-            header = line
+            head.append(line)
         start += len(raw)
     raise ValueError("holds no table of numbers")
 
@@ -110,17 +124,17 @@ def _parse_cells(
 ) -> tuple[np.ndarray, list[str] | None]:
     """Read any table cell by cell, and say exactly what is wrong with a bad one."""
     numbers, rows = zip(*_body(data, start, separator), strict=True)
-    width = len(rows[len(rows) // 2])
+    width = Counter(len(trim(cells)) for cells in rows).most_common(1)[0][0]
     for number, cells in zip(numbers, rows, strict=True):
         if len(cells) < width or any(cells[width:]):
             cause = "; the file is cut short" if number == numbers[-1] else ""
             raise ValueError(
-                f"line {number} has {len(cells)} values where others have {width}"
+                f"line {number} has {len(trim(cells))} values where others have {width}"
                 + cause * (len(cells) < width)
             )
     labelled = all(
         cells[0].lower() not in MISSING and not NUMBER.fullmatch(cells[0])
-        for cells in rows[1:]
+        for cells in rows[len(rows) > 1 :]
     )
     decimal_comma = separator != "," and not any("." in "".join(r[1:]) for r in rows)
     values = np.empty((len(rows), width - labelled))
@@ -153,48 +167,49 @@ def _check_last_number(data: bytes, separator: str) -> None:
         raise ValueError(f"ends in {cells[-1]!r}, in mid-number; the file is cut short")
 
 
-def _label_columns(
-    values: np.ndarray, rows: list[str] | None, header: str, separator: str
+def _find_names(
+    head: list[str], separator: str, n_columns: int, n_cells: int
+) -> list[str] | None:
+    """Pick the header from among titles and comments, by its number of cells."""
+    for line in reversed(head):
+        mark = "\t" if separator == " " and "\t" in line else separator
+        names = trim(_split(re.sub(r"^#\s+", "", line), mark))
+        # R leaves out the name of its column of row numbers.
+        if max(2, n_columns - 1) <= len(names) <= n_cells:
+            return [name.removeprefix("#") for name in names]
+        if len(names) > max(1, n_columns / 2) and not line.startswith("# "):
+            raise ValueError(f"has {len(names)} names above {n_columns} columns")
+    return None
+
+
+def _label(
+    values: np.ndarray, names: list[str] | None, rows: list[str] | None
 ) -> Table:
-    """Match the header to the columns, and drop spreadsheet padding and row numbers."""
-    names = _split(re.sub(r"^#\s+", "", header), separator)
-    if separator == " " and "\t" in header:
-        names = _split(header.removeprefix("# ").strip(), "\t")
-    if not _fits(names, values) and _is_numbered(values):
-        corner = [""] * int(np.isnan(values[0, 0]))
-        names = corner + [f"{n:.0f}" for n in values[0, len(corner) :]]
+    """Match the names to the columns, and drop a column that only numbers the rows."""
+    if names is None and _is_numbered(values):
+        names = ["" if np.isnan(n) else f"{n:.0f}" for n in values[0]]
         values, rows = values[1:], rows and rows[1:]
-    elif rows is not None and len(names) > values.shape[1]:
+    elif names and rows and len(names) > values.shape[1]:
         names = names[1:]
-
-    while names and not names[-1]:
-        names.pop()
-    if len(names) < 2 or (header.startswith("# ") and not _fits(names, values)):
-        names = []
-    if rows is None and _counts_rows(values):
-        values = values[:, 1:]
-        names = names[len(names) > values.shape[1] :]
-    if names and np.isnan(values[:, len(names) :]).all():
-        values = values[:, : len(names)]
+    if names and len(names) > values.shape[1]:
+        # The last regions are there by name, with empty cells.
+        padding = ((0, 0), (0, len(names) - values.shape[1]))
+        values = np.pad(values, padding, constant_values=np.nan)
+    if rows is None:
+        first = names[0] if names and len(names) == values.shape[1] else None
+        if (first is not None and first.lower() in ROW_COUNTERS) or _counts_rows(
+            values
+        ):
+            values, names = values[:, 1:], names and names[first is not None :]
     if names and len(names) != values.shape[1]:
-        if separator != " " or len(names) > values.shape[1] / 2:
-            raise ValueError(
-                f"has {len(names)} names in its header but {values.shape[1]} columns"
-            )
-        names = []
-    return Table(values, [name.removeprefix("#") for name in names] or None, rows)
-
-
-def _fits(names: list[str], values: np.ndarray) -> bool:
-    return sum(map(bool, names)) in (values.shape[1], values.shape[1] - 1) and (
-        len(names) > 1
-    )
+        raise ValueError(f"has {len(names)} names above {values.shape[1]} columns")
+    return Table(values, names, rows)
 
 
 def _is_numbered(values: np.ndarray) -> bool:
     """Tell whether the first row is a header of region numbers."""
     first = values[0, int(np.isnan(values[0, 0])) :]
-    if len(values) < 2 or not (first[0] >= 0 and (first == first.round()).all()):
+    if min(values.shape) < 2 or not (first[0] >= 0 and (first == first.round()).all()):
         return False
     if (values[1:] % 1 > 0).any():
         return len(np.unique(first)) == len(first)
