@@ -1,0 +1,126 @@
+"""``asdkit evaluate``: load the cohorts, score the model, write the report."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from asdkit import datasets, evaluation, pipelines
+from asdkit._phenotypes import find_phenotype
+from asdkit.cli._arguments import ABIDE, ABIDE_OPTIONS, FILE_OPTIONS, SIMULATED
+from asdkit.datasets import Cohort
+from asdkit.evaluation import Evaluation
+from asdkit.report import make_report
+
+_CONFOUNDS = ("site", "sex", "age", "mean_fd")
+_CREDITS = {
+    SIMULATED: "This cohort is simulated, with planted group differences. "
+    "Its scores say nothing about autism.",
+    ABIDE: "Data: ABIDE I (Di Martino et al. 2014), preprocessed by the Preprocessed "
+    "Connectomes Project (Craddock et al. 2013). For non-commercial research.",
+}
+
+
+def run_evaluation(args: Namespace, warnings: list[str]) -> Path:
+    """Evaluate as asked and return the report's page, which lists the warnings."""
+    training = _load(args.data, args.participants, args)
+    test = _load(args.test, args.test_participants, args) if args.test else None
+    cohorts = [training] if test is None else [training, test]
+    confounds = [c for c in _CONFOUNDS if all(_has(cohort, c) for cohort in cohorts)]
+
+    # The baseline goes first: it meets any fault in the labels or folds in a second.
+    baseline = None
+    if confounds:
+        estimator = evaluation.make_baseline(confounds)
+        baseline = _score(
+            estimator, training, test, args, main=args.model == "baseline"
+        )
+    if args.model != "baseline":
+        factory = getattr(pipelines, "make_" + args.model.replace("-", "_"))
+        estimator = factory(random_state=args.seed)
+        result = _score(estimator, training, test, args, main=True)
+    elif baseline is not None:
+        result, baseline = baseline, None
+    else:
+        raise ValueError(f"The baseline needs one of {', '.join(_CONFOUNDS)}.")
+
+    print(f"\nModel: {args.model}\n{result}")
+    if baseline is not None and baseline.predictions["y_true"].notna().any():
+        scores = baseline.scores[["accuracy", "auc"]].mean()
+        print(
+            f"\nBaseline from {', '.join(confounds)} alone: "
+            f"accuracy {scores['accuracy']:.3f}, AUC {scores['auc']:.3f}."
+        )
+
+    report = make_report(
+        result,
+        cohorts[-1],
+        name=args.model,
+        baseline=baseline,
+        training=None if test is None else training,
+        notes=[
+            *(_CREDITS[s] for s in (args.data, args.test) if s in _CREDITS),
+            *warnings,
+        ],
+        permutation=_permute(estimator, training, args) if args.permutations else None,
+        settings={"command": args.command_line, "seed": args.seed},
+    )
+    return report.write(args.output)
+
+
+def _load(source: str, participants: Path | None, args: Namespace) -> Cohort:
+    def given(names: tuple[str, ...]) -> dict[str, Any]:
+        return {n: getattr(args, n) for n in names if getattr(args, n) is not None}
+
+    if source == SIMULATED:
+        cohort = datasets.make_cohort(random_state=args.seed)
+    elif source == ABIDE:
+        cohort = datasets.fetch_abide(**given(ABIDE_OPTIONS), verbose=not args.quiet)
+    else:
+        cohort = datasets.load_cohort(source, participants, **given(FILE_OPTIONS))
+    print(f"{source}: {cohort}", flush=True)
+    if len(cohort.excluded):
+        print(f"Excluded:\n{cohort.excluded.to_string(header=False, max_rows=10)}")
+    return cohort
+
+
+def _has(cohort: Cohort, phenotype: str) -> bool:
+    values = find_phenotype(cohort.timeseries, phenotype)
+    return values is not None and bool(values.notna().any())
+
+
+def _score(
+    estimator: Any, training: Cohort, test: Cohort | None, args: Namespace, main: bool
+) -> Evaluation:
+    X, y = training.timeseries, training.target
+    if test is not None:
+        return evaluation.evaluate_transfer(
+            estimator, X, y, test.timeseries, test.target, random_state=args.seed
+        )
+    return evaluation.evaluate(
+        estimator,
+        X,
+        y,
+        cv=args.cv or 10,
+        n_repeats=args.repeats or 1,
+        random_state=args.seed,
+        return_estimators=main,
+        n_jobs=args.n_jobs if main else 1,
+        verbose=main and not args.quiet,
+    )
+
+
+def _permute(
+    estimator: Any, cohort: Cohort, args: Namespace
+) -> evaluation.PermutationTest:
+    test = evaluation.permutation_test(
+        estimator,
+        cohort.timeseries,
+        cohort.target,
+        cv=args.cv or 10,
+        n_permutations=args.permutations,
+        random_state=args.seed,
+        n_jobs=args.n_jobs,
+        verbose=not args.quiet,
+    )
+    print(f"Against {args.permutations} label permutations: p = {test.p_value:.3g}.")
+    return test
