@@ -11,14 +11,17 @@ from asdkit.evaluation._permutation import (
     permute_labels,
 )
 from asdkit.evaluation._result import Evaluation
+from asdkit.evaluation._transfer import apply_model, evaluate_transfer
 
 __all__ = [
     "METRICS",
     "Evaluation",
     "PermutationTest",
     "Split",
+    "apply_model",
     "compare",
     "evaluate",
+    "evaluate_transfer",
     "make_baseline",
     "make_splits",
     "permutation_test",

@@ -99,14 +99,7 @@ def evaluate(
         splits=splits,
         n_train=[int(target.labelled[split.train].sum()) for split in splits],
         estimators=list(models) if return_estimators else [],
-        settings={
-            "estimator": " ".join(repr(estimator).split()),
-            "cv": _describe(cv),
-            "n_repeats": n_repeats,
-            "random_state": seed,
-            "positive": target.positive,
-            "unit": "scan",
-        },
+        settings=describe(estimator, cv, n_repeats, seed, target),
         remarks=remarks,
     )
 
@@ -169,7 +162,19 @@ def tabulate(
     return table.iloc[np.lexsort((rows, columns["repeat"]))]
 
 
-def _describe(cv: Any) -> int | str:
+def describe(
+    estimator: Any, cv: Any, n_repeats: int, seed: int, target: Target
+) -> dict[str, Any]:
+    """Return a run's settings as plain values."""
     if isinstance(cv, int | np.integer):
-        return int(cv)
-    return " ".join(str(cv).split()) if hasattr(cv, "split") else "given folds"
+        cv = int(cv)
+    elif not isinstance(cv, str):
+        cv = " ".join(repr(cv).split()) if hasattr(cv, "split") else "given folds"
+    return {
+        "estimator": " ".join(repr(estimator).split()),
+        "cv": cv,
+        "n_repeats": n_repeats,
+        "random_state": seed,
+        "positive": target.positive,
+        "unit": "scan",
+    }
