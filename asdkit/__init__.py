@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from asdkit.connectivity import Connectivity
     from asdkit.graph import GraphTheoryFeatures
     from asdkit.harmonization import ConfoundRegressor, SiteHarmonizer
+    from asdkit.linear import AdaptiveRidgeClassifier
     from asdkit.mlp import RegularizedMLPClassifier
     from asdkit.population import (
         PopulationGCNClassifier,
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "AdaptiveRidgeClassifier": "linear",
     "ConfoundRegressor": "harmonization",
     "Connectivity": "connectivity",
     "DFSSelector": "selection",
@@ -40,6 +42,7 @@ _HOMES = {
 __getattr__, __dir__ = lazy_exports(__name__, _HOMES)
 
 __all__ = [
+    "AdaptiveRidgeClassifier",
     "ConfoundRegressor",
     "Connectivity",
     "DFSSelector",

@@ -15,14 +15,15 @@ def keep_index(estimator: Estimator) -> Estimator:
     Unlike ``set_output``, this reaches the members of an ensemble and the steps
     that a parameter grid swaps in.
     """
-    for step in _estimators_in(estimator):
+    for step in estimators_in(estimator):
         # A pipeline would pass the call on to steps that cannot take it.
         if hasattr(step, "set_output") and not isinstance(step, Pipeline):
             step.set_output(transform="pandas")
     return estimator
 
 
-def _estimators_in(value: Any) -> Iterator[BaseEstimator]:
+def estimators_in(value: Any) -> Iterator[BaseEstimator]:
+    """Yield an estimator and every estimator among its parameters, at any depth."""
     if isinstance(value, BaseEstimator):
         yield value
         value = value.get_params(deep=False)
@@ -30,4 +31,4 @@ def _estimators_in(value: Any) -> Iterator[BaseEstimator]:
         value = list(value.values())
     if isinstance(value, list | tuple):
         for item in value:
-            yield from _estimators_in(item)
+            yield from estimators_in(item)

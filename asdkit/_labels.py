@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from asdkit._phenotypes import require_phenotype, subject_groups
+
 UNLABELLED = -1
+_BEYOND_CHANCE = 1e-3
 
 
 def labelled_rows(y: Any) -> NDArray[np.bool_]:
@@ -44,6 +47,31 @@ def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
     codes = np.full(len(y), UNLABELLED, dtype=np.intp)
     codes[labelled] = places
     return classes, codes
+
+
+def restates_labels(X: Any, name: str, codes: NDArray[np.intp]) -> bool:
+    """Say whether a phenotype gives each person's class, beyond what chance would."""
+    groups = subject_groups(X)
+    people = pd.DataFrame(
+        {
+            "value": pd.factorize(require_phenotype(X, name))[0],
+            "label": codes,
+            "person": np.arange(len(codes)) if groups is None else groups,
+        }
+    )
+    people = people[codes != UNLABELLED].drop_duplicates()
+    # A score that only patients have gives the class away by being missing.
+    known = people[people["value"] >= 0]
+    return _tells_classes_apart(people) or _tells_classes_apart(known)
+
+
+def _tells_classes_apart(people: pd.DataFrame) -> bool:
+    if not people.drop_duplicates(["value", "label"])["value"].is_unique:
+        return False
+    # The chance that everyone is in the class of the first person with their value.
+    shares = people["label"].value_counts(normalize=True)
+    followers = people["label"][people["value"].duplicated()]
+    return bool(np.log(followers.map(shares)).sum() < np.log(_BEYOND_CHANCE))
 
 
 def _as_vector(y: Any) -> NDArray[Any]:

@@ -21,8 +21,8 @@ def with_phenotypes(X: Any, **columns: Any) -> pd.DataFrame | pd.Series:
         X already has are kept, unless a column of the same name replaces them.
     **columns : array-like of shape (n_subjects,), or scalar
         One value per row, in the order of X, or one value for all rows. None and
-        NaN are missing. A Series is matched to X by label when both have named
-        indexes with the same labels.
+        NaN are missing. A Series indexed by levels that X has, such as ``subject``,
+        is matched by label instead.
 
     Returns
     -------
@@ -121,6 +121,8 @@ def _as_pandas(X: Any) -> pd.DataFrame | pd.Series:
 
 
 def _as_level(name: str, values: Any, index: pd.Index) -> Any:
+    if isinstance(values, pd.Series) and not values.index.equals(index):
+        values = _match_by_label(name, values, index)
     if np.ndim(values) == 0:
         values = [values] * len(index)
     if np.ndim(values) != 1 or len(values) != len(index):
@@ -128,16 +130,18 @@ def _as_level(name: str, values: Any, index: pd.Index) -> Any:
             f"The phenotype {name!r} has shape {np.shape(values)}, but X has "
             f"{len(index)} rows. Give one value per row."
         )
-    if isinstance(values, pd.Series) and _same_labels(values.index, index):
-        values = values.reindex(index)
     return pd.Series(values).array
 
 
-def _same_labels(first: pd.Index, second: pd.Index) -> bool:
-    return bool(
-        None not in first.names
-        and first.names == second.names
-        and first.is_unique
-        and second.is_unique
-        and first.isin(second).all()
-    )
+def _match_by_label(name: str, values: pd.Series, index: pd.Index) -> pd.Series:
+    keys = values.index.names
+    if None in keys or not set(keys) <= set(index.names) or not values.index.is_unique:
+        return values
+    wanted = pd.MultiIndex.from_frame(index.to_frame(index=False)[keys])
+    places = pd.MultiIndex.from_frame(values.index.to_frame()).get_indexer(wanted)
+    if (places < 0).any():
+        raise ValueError(
+            f"The phenotype {name!r} has no value for {keys[0]} "
+            f"{wanted[places < 0][0][0]}. To go by row order, pass an array."
+        )
+    return values.iloc[places]

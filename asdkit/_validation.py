@@ -117,9 +117,10 @@ def _refuse_text_columns(X: pd.DataFrame) -> None:
 
 
 def _refuse_non_finite(values: NDArray[Any], X: Any) -> None:
-    finite = np.isfinite(values)
-    if finite.all():
+    # The extremes carry any NaN or infinity, and need no array of X's size.
+    if np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
         return
+    finite = np.isfinite(values)
     rows = np.flatnonzero(~finite.all(axis=1))
     columns = np.flatnonzero(~finite.all(axis=0))
     names = X.columns[columns] if isinstance(X, pd.DataFrame) else columns

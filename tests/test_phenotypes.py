@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from asdkit import with_phenotypes
+from asdkit._phenotypes import find_phenotype, require_phenotype, subject_groups
+
+
+def test_levels_are_added_kept_and_replaced():
+    X = with_phenotypes(np.eye(3), Site=["a", "b", "a"], age=[9, 10, None])
+    Y = with_phenotypes(X, site="c", sex=None)
+    assert X.index.names == ["Site", "age"]
+    assert Y.index.names == ["age", "site", "sex"]
+    assert find_phenotype(Y, "SITE").tolist() == ["c"] * 3
+    assert find_phenotype(Y, "sex").isna().all()
+    np.testing.assert_array_equal(find_phenotype(Y, "age"), [9, 10, np.nan])
+    np.testing.assert_array_equal(Y, np.eye(3))
+
+
+@pytest.mark.parametrize("lengths", [(5, 5), (5, 7)])
+def test_time_series_become_one_cell_each(lengths):
+    X = with_phenotypes([np.ones((n, 3)) for n in lengths], site=["a", "b"])
+    assert [scan.shape for scan in X] == [(n, 3) for n in lengths]
+
+
+def test_a_series_is_matched_by_subject_not_by_order():
+    X = pd.DataFrame(np.eye(3), index=pd.Index([7, 8, 9], name="subject"))
+    age = pd.Series([30, 10, 20], index=pd.Index([9, 7, 8], name="subject"))
+    assert find_phenotype(with_phenotypes(X, age=age), "age").tolist() == [10, 20, 30]
+    twice = with_phenotypes(X, site="a")
+    assert find_phenotype(with_phenotypes(twice, age=age), "age").tolist() == [
+        10,
+        20,
+        30,
+    ]
+
+
+def test_a_series_of_other_subjects_is_refused():
+    X = pd.DataFrame(np.eye(2), index=pd.Index([7, 8], name="subject"))
+    age = pd.Series([30, 10], index=pd.Index([9, 7], name="subject"))
+    with pytest.raises(ValueError, match=r"'age' has no value for subject 8"):
+        with_phenotypes(X, age=age)
+
+
+def test_a_column_of_the_wrong_length_is_named():
+    with pytest.raises(ValueError, match=r"'site' has shape \(2,\), but X has 3 rows"):
+        with_phenotypes(np.eye(3), site=["a", "b"])
+
+
+def test_an_absent_phenotype_says_how_to_attach_it():
+    with pytest.raises(ValueError, match=r"with_phenotypes\(X, site=\.\.\.\)"):
+        require_phenotype(np.eye(3), "site")
+
+
+def test_only_a_shared_subject_groups_rows():
+    X = np.eye(4)
+    assert subject_groups(with_phenotypes(X, subject=[1, 2, None, None])) is None
+    groups = subject_groups(with_phenotypes(X, subject=["a", None, "a", None]))
+    assert groups.tolist() == [0, 1, 0, 2]
