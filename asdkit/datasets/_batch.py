@@ -1,5 +1,6 @@
 """Reading many files at once, and reporting all that is wrong with them at once."""
 
+import csv
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -40,7 +41,7 @@ def read_each(
     def attempt(path: Path) -> Table | Exception:
         try:
             return read(path)
-        except (ValueError, OSError) as error:
+        except (ValueError, OSError, csv.Error) as error:
             return error
 
     with ThreadPoolExecutor(min(most_threads, os.cpu_count() or 1)) as pool:

@@ -25,7 +25,9 @@ def parse_decimals(
     The text must end in a newline. ``n/a`` and ``nan`` are read as NaN.
     """
     codes = np.frombuffer(text, np.uint8, offset=start)
-    values = np.empty((np.count_nonzero(codes == NEWLINE), n_columns))
+    n_lines = int(np.count_nonzero(codes == NEWLINE))
+    most_rows = min(n_lines, len(codes) // n_columns + 1)
+    values = np.empty((most_rows, n_columns))
     n_rows = _parse(codes, ord(separator), values, POWERS)
     return values[:n_rows] if n_rows > 0 else None
 

@@ -40,11 +40,11 @@ def list_files(source: Any) -> list[Path]:
     return [path for path in map(Path, sorted(found)) if not path.is_dir()]
 
 
-def find_confounds(paths: list[Path]) -> list[Path]:
+def find_confounds(source: Any) -> list[Path]:
     """Return the tables, or only those that are named as confounds if any are."""
-    tables = [path for path in paths if path.name.lower().endswith(TABLES)]
+    tables = [p for p in list_files(source) if p.name.lower().endswith(TABLES)]
     if not tables:
-        raise FileNotFoundError("confounds= names no table.")
+        raise FileNotFoundError(f"There are no tables of confounds in {source}.")
     return [path for path in tables if "confounds" in path.name.lower()] or tables
 
 

@@ -154,7 +154,7 @@ def load_cohort(
         known = images.regions
 
     problems = Problems()
-    confound_paths = [] if confounds is None else list_files(confounds)
+    confound_paths = [] if confounds is None else find_confounds(confounds)
     ignore = {*list_files(inputs), *confound_paths}
     paths = find_scans(files, pattern, images is not None, ignore)
     scans = match_files(paths, traits, problems)
@@ -173,7 +173,7 @@ def load_cohort(
 
     if images is not None and is_image(paths[0]):
         if confounds is not None:
-            paired = match_files(find_confounds(confound_paths), traits, problems)
+            paired = match_files(confound_paths, traits, problems)
             images.pair_confounds(scans, paired, problems)
         tables = read_each(images.read, paths, problems, most_threads=1)
     elif confounds is None:

@@ -97,7 +97,7 @@ class Subjects:
         if key[0].isdecimal():
             return self.numbered.get(key[0], [])
         numbers = re.findall(r"\d+", key[0] if labelled else " ".join(key))
-        bare = [(n,) for n in numbers if (n,) in self.ids]
+        bare: list[Key] = [(n,) for n in numbers if (n,) in self.ids]
         return self.squashed.get(key[0]) or bare
 
 

@@ -1,6 +1,7 @@
 """The participants table: its columns, codes and missing values."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -151,7 +152,7 @@ def find_columns(
 
 def _clean_text(cell: object) -> str | None:
     """Return a cell as text without stray spaces, or None if it is missing."""
-    text = " ".join(str(cell).split())
+    text = " ".join(unicodedata.normalize("NFKC", str(cell)).split())
     text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
     return None if text.lower() in MISSING_WORDS else text
 

@@ -102,6 +102,12 @@ def _as_timeseries(values: np.ndarray) -> np.ndarray:
 
 def _as_correlations(values: np.ndarray) -> np.ndarray | None:
     """Return a symmetric or triangular matrix as Pearson's r, and otherwise None."""
+    if len(values) < values.shape[1] and np.isnan(values[0]).any():
+        # An uncovered region's row of empty cells was read as an empty line.
+        covered = ~np.isnan(values).all(axis=0)
+        if covered.sum() == len(values):
+            values, rows = np.full((len(covered),) * 2, np.nan), values
+            values[covered] = rows
     if len(values) != values.shape[1] or len(values) < 2:
         return None
     diagonal = np.diagonal(values)

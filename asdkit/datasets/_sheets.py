@@ -30,7 +30,9 @@ def read_sheet(path: Path, key_names: Sequence[str]) -> pd.DataFrame:
             sheets = pd.read_excel(
                 path, None, header=None, dtype=str, na_filter=False, engine="openpyxl"
             )
-            readings = [iter(sheet.to_numpy().tolist()) for sheet in sheets.values()]
+            readings = [
+                iter(sheet.fillna("").to_numpy().tolist()) for sheet in sheets.values()
+            ]
         else:
             text = decode(path.read_bytes())
             readings = [_split(text, separator) for separator in "\t,;|"]
@@ -75,7 +77,7 @@ def _as_frame(top: list[list[str]], rows: Iterator[list[str]]) -> pd.DataFrame:
         if len(cells) < len(header) or any(cells[len(header) :]):
             raise ValueError(
                 f"row {number} has {len(cells)} cells where the header has "
-                f"{len(header)}; is it cut short, or a separator not quoted?"
+                f"{len(header)}; it is cut short, or a separator is not quoted"
             )
         body.append(cells[: len(header)])
     return pd.DataFrame(body, columns=header, dtype=object)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import numpy as np
 
 MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "null", "none", "<na>"})
 NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+COMMENT = re.compile(r"#+($|\s|\d)")
 ROW_COUNTERS = {"", "unnamed: 0", "index", "time", "tr", "volume", "frame", "timepoint"}
 # Smaller files are read before the compiled reader has been loaded.
 COMPILED_FROM_BYTES = 8192
@@ -29,7 +31,7 @@ class Table(NamedTuple):
 
 def decode(data: bytes) -> str:
     try:
-        return data.decode("utf-8-sig")
+        return unicodedata.normalize("NFC", data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise ValueError("is not UTF-8 text; save it as UTF-8") from None
 
@@ -39,7 +41,7 @@ def read_numbers(data: bytes) -> Table:
     data = data.removeprefix(BOM_UTF8)
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    ends_in_newline = data.endswith((b"\n", b"\r"))
+    ends_in_newline = data.endswith(b"\n")
     if not ends_in_newline:
         data += b"\n"
     separator = _find_separator(data)
@@ -55,7 +57,8 @@ def read_numbers(data: bytes) -> Table:
     if not ends_in_newline:
         _check_last_number(data, separator)
     names = _find_names(head, separator, values.shape[1], len(first))
-    return _label(values, names, rows)
+    with np.errstate(invalid="ignore"):
+        return _label(values, names, rows)
 
 
 def trim(cells: list[str]) -> list[str]:
@@ -93,7 +96,7 @@ def _find_separator(data: bytes) -> str:
 def _is_data(cells: list[str]) -> bool:
     cells = list(islice(filter(None, cells), 9))
     numbers = sum(bool(NUMBER.fullmatch(c)) or c.lower() in MISSING for c in cells)
-    return numbers >= 2 and 2 * numbers > len(cells) and not cells[0].startswith("#")
+    return numbers >= 2 and 2 * numbers > len(cells) and not COMMENT.match(cells[0])
 
 
 def _find_first_row(data: bytes, separator: str) -> tuple[list[str], int, list[str]]:
