@@ -1,6 +1,6 @@
 """The command's options, and which of them go together."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,7 +17,7 @@ MODELS = (
 SIMULATED, ABIDE = "simulated", "abide"
 
 # The options that go to a loader as keyword arguments of the same name.
-_COLUMNS = {
+COLUMNS = {
     "subject": "subject ids",
     "target": "diagnoses",
     "site": "sites",
@@ -28,9 +28,9 @@ _COLUMNS = {
     "session": "sessions",
 }
 _FILE_OPTIONS = (
-    *_COLUMNS,
+    *COLUMNS,
     *("positive", "negative", "regions", "confounds", "pattern", "variable"),
-    *("transpose", "allow_missing"),
+    *("confound_columns", "transpose", "allow_missing"),
 )
 _ABIDE_OPTIONS = ("global_signal_regression", "quality_checked", "data_dir")
 _COMMON_OPTIONS = ("atlas", "max_mean_fd")
@@ -59,8 +59,10 @@ def parse_arguments(argv: Sequence[str]) -> Namespace:
     args = parser.parse_args(argv)
     if args.command == "evaluate" and (conflict := _find_conflict(args)):
         parser.exit(2, f"asdkit evaluate: error: {conflict}\n")
-    if args.scheduler and args.n_jobs == 1:
-        parser.error("--n-jobs 1 would leave the --scheduler's cluster idle")
+    if args.scheduler and args.n_jobs not in (None, -1):
+        parser.error(
+            "--scheduler uses all of the cluster's workers; leave out --n-jobs"
+        )
     if args.n_jobs is None:
         # One evaluation is often over before worker processes have started.
         args.n_jobs = -1 if args.scheduler or args.command == "reproduce" else 1
@@ -152,27 +154,25 @@ def _add_evaluate(add_parser: Callable[..., ArgumentParser]) -> None:
     _add_data_dir(add)
 
     add = parser.add_argument_group(
-        "your files", "Columns with ABIDE's or BIDS's names are found unaided."
+        "your files",
+        "Columns with ABIDE's or BIDS's names are found unaided; "
+        "the name none leaves one out.",
     ).add_argument
-    for name, content in _COLUMNS.items():
+    for name, content in COLUMNS.items():
         add(flag(name), metavar="COLUMN", help=f"the column of {content}")
-    add("--positive", metavar="VALUE", help="the diagnosis that means autism")
-    add("--negative", metavar="VALUE", help="the diagnosis that means control")
+    add("--positive", nargs="+", metavar="VALUE", help="diagnoses that mean autism")
+    add("--negative", nargs="+", metavar="VALUE", help="diagnoses that mean control")
     add("--regions", metavar="FILE", help="a table of region names and coordinates")
     add("--confounds", metavar="SOURCE", help="the confounds of NIfTI scans")
+    add("--confound-columns", nargs="+", metavar="NAME", help="(default: all)")
     add("--pattern", metavar="GLOB", help="which files of the folder to read")
     add("--variable", metavar="NAME", help="the variable to read from .mat files")
-    add(
-        "--transpose",
-        action="store_const",
-        const=True,
-        help="the files have a row per region",
-    )
+    add("--transpose", action=BooleanOptionalAction, help="rows are regions")
     add(
         "--allow-missing",
         action="store_const",
         const=True,
-        help="exclude and list subjects who lack a file or a row",
+        help="exclude and list participants who have no file",
     )
     _add_run_options(parser, output="asdkit-results", n_jobs="1")
 

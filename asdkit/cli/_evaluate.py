@@ -6,7 +6,7 @@ from typing import Any
 
 from asdkit import datasets, evaluation, pipelines
 from asdkit._phenotypes import find_phenotype
-from asdkit.cli._arguments import ABIDE, ABIDE_OPTIONS, FILE_OPTIONS, SIMULATED
+from asdkit.cli._arguments import ABIDE, ABIDE_OPTIONS, COLUMNS, FILE_OPTIONS, SIMULATED
 from asdkit.datasets import Cohort
 from asdkit.evaluation import Evaluation
 from asdkit.report import make_report
@@ -62,21 +62,30 @@ def run_evaluation(args: Namespace, warnings: list[str]) -> Path:
             *warnings,
         ],
         permutation=_permute(estimator, training, args) if args.permutations else None,
-        settings={"command": args.command_line, "seed": args.seed},
+        settings={
+            "command": args.command_line,
+            "data": f"{args.data}: {training}",
+            **({} if test is None else {"test": f"{args.test}: {test}"}),
+            "baseline": ", ".join(confounds) or "none",
+            "seed": args.seed,
+        },
     )
     return report.write(args.output)
 
 
-def _load(source: str, participants: Path | None, args: Namespace) -> Cohort:
+def _load(source: str, participants: Path, args: Namespace) -> Cohort:
     def given(names: tuple[str, ...]) -> dict[str, Any]:
         return {n: getattr(args, n) for n in names if getattr(args, n) is not None}
 
     if source == SIMULATED:
-        cohort = datasets.make_cohort(random_state=args.seed)
+        # At full strength every model is nearly perfect, and the report shows little.
+        cohort = datasets.make_cohort(effect_size=0.5, random_state=args.seed)
     elif source == ABIDE:
         cohort = datasets.fetch_abide(**given(ABIDE_OPTIONS), verbose=not args.quiet)
     else:
-        cohort = datasets.load_cohort(source, participants, **given(FILE_OPTIONS))
+        options = given(FILE_OPTIONS)
+        options |= {c: None for c in COLUMNS if options.get(c, "").lower() == "none"}
+        cohort = datasets.load_cohort(source, participants, **options)
     print(f"{source}: {cohort}", flush=True)
     if len(cohort.excluded):
         print(f"Excluded:\n{cohort.excluded.to_string(header=False, max_rows=10)}")

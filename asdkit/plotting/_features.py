@@ -62,7 +62,7 @@ def plot_ranked_weights(
 
     ranked = np.sort(pd.Series(scores, dtype=float).dropna().abs())[::-1]
     ranks = np.arange(1, len(ranked) + 1)
-    n_zero = len(ranked) - np.count_nonzero(ranked)
+    n_zero = int(np.sum(ranked == 0))
     n_top = min(n_top, len(ranked) - n_zero)
 
     ax = prepare_axes(ax)
@@ -164,8 +164,10 @@ def plot_connections(
     require_columns(biomarkers, "region_1", "region_2", "score", "direction")
     ends = _locate_ends(biomarkers, regions)
     nodes, degrees = np.unique(ends.reshape(-1, 3), axis=0, return_counts=True)
-    strength = biomarkers["score"].abs().to_numpy(dtype=float)
-    widths = 0.4 + 3 * strength / (strength.max(initial=0) or 1)
+    # The top scores are close together, so the widths span their range.
+    strength = biomarkers["score"].abs()
+    spread = (strength - strength.min()) / (strength.max() - strength.min())
+    widths = 1 + 3 * spread.fillna(0.5).to_numpy()
     colors = [_DIRECTIONS.get(way, (GREY,))[0] for way in biomarkers["direction"]]
 
     ax = prepare_axes(ax, (9, 3.6))
@@ -176,7 +178,8 @@ def plot_connections(
         view.axis(GlassBrainAxes(view, direction, None, alpha=0.45).get_object_bounds())
         lines = list(ends[..., shown])
         view.add_collection(LineCollection(lines, lw=widths, colors=colors, alpha=0.8))
-        view.scatter(*nodes[:, shown].T, s=6 + 8 * degrees, color="#333333", zorder=3)
+        across, up = nodes[:, shown].T
+        view.scatter(across, up, s=6 + 8 * degrees, color="#333333", zorder=3)
         for x, side in enumerate("PA" if direction == "x" else "LR"):
             view.text(0.03 + 0.9 * x, 0.93, side, transform=view.transAxes)
     keys = [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -235,7 +235,7 @@ def plot_population_graph(
     >>> ax.images[0].get_array()[0].tolist()
     [0.0, 2.0, 1.0]
     """
-    graph = weights if sparse.issparse(weights) else np.asarray(weights)
+    graph: Any = weights if sparse.issparse(weights) else np.asarray(weights)
     sites = pd.Series(np.asarray(site, dtype=object)).fillna("unknown").astype(str)
     n_subjects = len(sites)
     if graph.shape != (n_subjects, n_subjects):

@@ -82,4 +82,4 @@ def _count_flat_regions(scan: pd.DataFrame) -> int:
     if scan.index.equals(scan.columns):
         # In a ready matrix, a flat region correlates with no other.
         values = np.nan_to_num(values) * ~np.eye(len(values), dtype=bool)
-    return np.count_nonzero(~(np.ptp(values, axis=0) > 0))
+    return int(np.sum(~(np.ptp(values, axis=0) > 0)))

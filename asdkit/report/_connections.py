@@ -1,4 +1,6 @@
-"""The section on the connections behind a model."""
+"""The sections on what the fitted models hold."""
+
+from sklearn.pipeline import Pipeline
 
 from asdkit import plotting
 from asdkit.biomarkers import connection_scores, count_connections, top_connections
@@ -6,27 +8,43 @@ from asdkit.datasets import Cohort
 from asdkit.evaluation import Evaluation
 from asdkit.report._page import Report
 
+_COLUMNS = (
+    *("region_1", "region_2", "hemisphere", "score", "frequency"),
+    *("mean_asd", "mean_control", "direction"),
+)
+_COUNTS = {
+    "over": "higher in ASD",
+    "under": "lower in ASD",
+    "left": "within the left hemisphere",
+    "right": "within the right hemisphere",
+    "inter": "between the hemispheres",
+    "midline": "to the midline",
+}
+
 
 def add_connections(report: Report, result: Evaluation, cohort: Cohort) -> None:
+    """Add the top connections, or the reason why the model has none."""
+    report.section("Connections")
     X = cohort.timeseries
     try:
         table = top_connections(result, X, cohort.target, regions=cohort.regions)
-        scores = connection_scores(result, X)
     except ValueError as error:
-        report.section("Connections")
         report.text(f"None are reported. {error}")
         return
     counts = count_connections(table)
-    report.section("Connections")
     report.text(
-        f"The {len(table)} connections with the largest scores, averaged over the "
-        f"fitted models: {counts['over']} are higher in ASD and {counts['under']} lower."
+        f"The {len(table)} connections with the largest scores over the fitted models: "
+        + ", ".join(
+            f"{counts[k]} {words}" for k, words in _COUNTS.items() if counts.get(k)
+        )
+        + ". A score is the feature selector's or, without one, the Haufe pattern."
     )
     report.note(
         "Group means and directions are descriptive: the subjects that they summarise "
         "also chose the connections, which exaggerates the differences."
     )
-    if cohort.regions[["x", "y", "z"]].notna().all(axis=None):
+    drawn = cohort.regions["name"].isin([*table["region_1"], *table["region_2"]])
+    if cohort.regions.loc[drawn, ["x", "y", "z"]].notna().all(axis=None):
         ax = report.figure(
             "connections",
             "The top connections from behind, from the side and from above. Wider "
@@ -34,23 +52,29 @@ def add_connections(report: Report, result: Evaluation, cohort: Cohort) -> None:
             size=(9.4, 3.8),
         )
         plotting.plot_connections(table, cohort.regions, ax=ax)
-    shown = [
-        "region_1",
-        "region_2",
-        "hemisphere",
-        "score",
-        "frequency",
-        "mean_asd",
-        "mean_control",
-        "direction",
-    ]
     report.table(
         "biomarkers",
         table,
-        "Frequency is the share of folds that selected the connection.",
-        show=shown,
+        "Frequency is the share of folds that selected the connection, or that ranked "
+        "its pattern among the top. Means are of the model's own connectivity measure, "
+        "which need not be a correlation.",
+        show=_COLUMNS,
     )
+    ax = report.figure("weights", "All connections' scores, ranked.", size=(6, 3.2))
+    plotting.plot_ranked_weights(connection_scores(result, X), n_top=len(table), ax=ax)
+
+
+def add_population_graph(report: Report, result: Evaluation, cohort: Cohort) -> None:
+    """Add the first fold's graph, if the model has one and the cohort has sites."""
+    model = result.estimators[0]
+    graph = getattr(model[-1] if isinstance(model, Pipeline) else model, "graph_", None)
+    sites = cohort.site.iloc[result.splits[0].train]
+    if graph is None or graph.shape[0] != len(sites) or sites.nunique() < 2:
+        return
+    report.section("Population graph")
     ax = report.figure(
-        "weights", "The scores of all connections, ranked.", size=(6, 3.2)
+        "population_graph",
+        "The weights between the training subjects of the first fitted model.",
+        size=(6.8, 5.8),
     )
-    plotting.plot_ranked_weights(scores, n_top=len(table), ax=ax)
+    plotting.plot_population_graph(graph, sites, ax=ax)

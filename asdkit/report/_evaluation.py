@@ -7,11 +7,18 @@ import pandas as pd
 from asdkit.datasets import Cohort
 from asdkit.evaluation import Evaluation, PermutationTest, compare
 from asdkit.report._cohort import describe_cohort
-from asdkit.report._connections import add_connections
+from asdkit.report._connections import add_connections, add_population_graph
 from asdkit.report._page import Report
 from asdkit.report._predictions import add_groups, add_predictions
 
 _BASELINE = "phenotype baseline"
+_COMPARISON = {
+    "mean_a": "model",
+    "mean_b": "baseline",
+    "difference": "difference",
+    "low": "difference_low",
+    "high": "difference_high",
+}
 
 
 def make_report(
@@ -77,6 +84,7 @@ def make_report(
         add_groups(report, result, models)
     if result.estimators:
         add_connections(report, result, training or cohort)
+        add_population_graph(report, result, training or cohort)
     report.settings({"model": name, **(settings or {}), **result.settings})
     return report
 
@@ -89,15 +97,17 @@ def _add_scores(
 ) -> None:
     summary, one_fold = result.summary(), len(result.splits) == 1
     report.section("Scores")
+    kind = "held-out sites" if "site" in result.scores.index.names else "folds"
+    scope = (
+        "on the test scans"
+        if one_fold
+        else f"as means over {len(result.splits)} {kind}"
+    )
     report.text(
-        f"Accuracy {_estimate(summary, 'accuracy')} and AUC {_estimate(summary, 'auc')}"
-        + (
-            " on the test scans. "
-            if one_fold
-            else f", as means over {len(result.splits)} folds. "
-        )
-        + "ASD is the positive class. Intervals cover 95%; they come from a bootstrap "
-        "over people, with the fitted models held fixed."
+        f"Accuracy {_estimate(summary, 'accuracy')} "
+        f"and AUC {_estimate(summary, 'auc')}, {scope}. "
+        "ASD is the positive class. Intervals cover 95%; they come from a "
+        "bootstrap over people, with the fitted models held fixed."
     )
     report.table(
         "summary",
@@ -118,11 +128,10 @@ def _add_scores(
         )
         report.table(
             "comparison",
-            table.rename(columns={"mean_a": "model", "mean_b": "baseline"}).drop(
-                columns=["statistic", "df"]
-            ),
+            table.rename(columns=_COMPARISON),
             "Against a baseline that sees phenotypes such as site, sex, age and head "
             f"motion, and no imaging. The difference is tested by a paired {test}.",
+            show=[*_COMPARISON.values(), "p_value"],
         )
     if permutation is not None:
         null = pd.DataFrame({permutation.metric: permutation.null_scores})
@@ -178,4 +187,4 @@ def _add_cohorts(report: Report, cohort: Cohort, training: Cohort | None) -> Non
 
 def _estimate(summary: pd.DataFrame, metric: str) -> str:
     mean, low, high = summary.loc[metric, ["mean", "mean_low", "mean_high"]]
-    return "undefined" if pd.isna(mean) else f"{mean:.3f} ({low:.3f} to {high:.3f})"
+    return "undefined" if pd.isna(mean) else f"{mean:.3f} [{low:.3f}, {high:.3f}]"

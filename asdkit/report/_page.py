@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import json
-import numbers
 import platform
 import re
 from collections.abc import Mapping, Sequence
@@ -15,9 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_numeric_dtype, is_scalar
 
 import asdkit
+from asdkit.report._cells import format_table
 from asdkit.report._files import flatten, new_folder, write_csv
 
 if TYPE_CHECKING:
@@ -138,6 +137,8 @@ class Report:
     ) -> None:
         """Add a table: rounded on the page, and in full as ``<name>.csv``.
 
+        The page shows columns such as ``auc``, ``auc_low`` and ``auc_high`` as one.
+
         Parameters
         ----------
         name : str
@@ -153,7 +154,7 @@ class Report:
         _check_name(name, self._tables)
         self._tables[name] = table.copy()
         shown = table if isinstance(show, bool) else table[list(show)]
-        cells = _format_table(flatten(shown)) if show else {}
+        cells = format_table(flatten(shown)) if show else {}
         self._add(kind="table", file=f"{name}.csv", caption=caption, **cells)
 
     def figure(
@@ -237,7 +238,7 @@ class Report:
         template = jinja2.Template(source, autoescape=True, trim_blocks=True)
         html = template.render(title=self.title, sections=self._sections, images=images)
         page = folder / "report.html"
-        page.write_text(html, encoding="utf-8")
+        page.write_text(html, encoding="utf-8", errors="backslashreplace")
         return page
 
     def _add(self, **block: Any) -> None:
@@ -250,21 +251,3 @@ def _check_name(name: str, taken: Mapping[str, object]) -> None:
     # Some file systems ignore letter case.
     if name.lower() in map(str.lower, taken):
         raise ValueError(f"The report already has a file named {name!r}.")
-
-
-def _format_table(table: pd.DataFrame) -> dict[str, list[Any]]:
-    columns = [column for _, column in table.items()]
-    return {
-        "header": list(table.columns),
-        "numeric": [is_numeric_dtype(c) and not is_bool_dtype(c) for c in columns],
-        "rows": list(zip(*(map(_format_cell, c) for c in columns), strict=True)),
-    }
-
-
-def _format_cell(value: Any) -> str:
-    if is_scalar(value) and pd.isna(value):
-        return "\N{EN DASH}"
-    if isinstance(value, numbers.Integral) or not isinstance(value, numbers.Real):
-        return str(value)
-    # A small p-value must not read as zero.
-    return f"{value:.1e}" if 0 < abs(float(value)) < 0.0005 else f"{value:.3f}"

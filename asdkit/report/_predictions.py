@@ -44,8 +44,8 @@ def add_predictions(
     if len(scans):
         ax = report.figure(
             "motion",
-            "Predictions against head motion. A correlation within a group means that "
-            "the model responds to motion.",
+            "Predictions against head motion. A correlation within a group suggests "
+            "that the model responds to motion.",
         )
         plotting.plot_motion(scans["truth"], scans["score"], scans["mean_fd"], ax=ax)
 
@@ -65,6 +65,9 @@ def add_groups(
     for name in present:
         table = result.by(name, intervals=True)
         report.table(f"by_{name}", table, f"By {name}.", show=_GROUP_COLUMNS)
+    if scans["site"].nunique() > 1 and "site" not in result.scores.index.names:
+        caption = "Means over sites, plain and weighted by size."
+        report.table("summary_over_sites", result.summary(over="site"), caption)
     if 1 < scans["site"].nunique() <= _MOST_SITES_DRAWN:
         _add_site_figures(report, result, models, scans)
 

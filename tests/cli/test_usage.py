@@ -58,7 +58,7 @@ def test_help_imports_no_scientific_library(command):
         ("evaluate --data abide --test mine", "--test-participants"),
         ("evaluate --data a --participants p --test abide --cv 5", "without --test"),
         ("reproduce dfs-gcn --atlas aal", "--atlas"),
-        ("reproduce dfs-gcn --scheduler 127.0.0.1:0 --n-jobs 1", "idle"),
+        ("reproduce dfs-gcn --scheduler 127.0.0.1:0 --n-jobs 1", "leave out --n-jobs"),
     ],
 )
 def test_wrong_options_are_refused_before_any_work(command, message, capsys):

@@ -48,16 +48,25 @@ def test_text_stays_text_and_the_page_loads_nothing(tmp_path):
 
 
 def test_the_page_rounds_and_the_file_does_not(tmp_path):
-    table = pd.DataFrame({"n": [7, 8], "auc": [2 / 3, np.nan], "p": [1e-6, 0.0]})
+    table = pd.DataFrame({"n": [7, 8], "auc": [2 / 3, np.nan], "p": [1e-6, 0.5]})
     report = Report("Scores")
     report.table("shown", table)
     report.table("hidden", pd.DataFrame({"name": ["file only"]}), show=False)
     texts = Page(report.write(tmp_path)).texts
     first = texts.index("7")
-    assert texts[first:][:6] == ["7", "0.667", "1.0e-06", "8", "\N{EN DASH}", "0.000"]
+    assert texts[first:][:6] == ["7", "0.667", "1.0e-06", "8", "\N{EN DASH}", "0.500"]
     assert "file only" not in texts
     assert "file only" in (tmp_path / "hidden.csv").read_text()
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "shown.csv"), table)
+
+
+def test_the_page_joins_intervals_and_suits_decimals_to_the_column(tmp_path):
+    row = {"auc": 0.7, "auc_low": 0.6, "auc_high": 0.8, "age": 17.26, "score": 0.00873}
+    report = Report("Scores")
+    report.table("t", pd.DataFrame([row | {"more": 1}]), show=list(row))
+    cells = Page(report.write(tmp_path)).texts[-7:-1]
+    assert cells == ["auc", "age", "score", "0.700 [0.600, 0.800]", "17.3", "0.00873"]
+    assert list(pd.read_csv(tmp_path / "t.csv")) == [*row, "more"]
 
 
 def test_settings_are_saved_with_versions(tmp_path):

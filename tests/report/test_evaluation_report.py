@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
+
+from asdkit import Connectivity
+from asdkit._phenotypes import as_series
+from asdkit.datasets import make_cohort
+from asdkit.evaluation import evaluate
+from asdkit.report import describe_cohort, make_report
+
+
+def test_abides_cohort_table_matches_the_release(abide_ho):
+    table = describe_cohort(abide_ho)
+    counts = table.loc["All", ["scans", "asd", "scans_with_flat_regions"]]
+    assert counts.tolist() == [871, 403, 201]
+    assert table["scans"].iloc[:-1].sum() == 871
+    nyu = abide_ho.phenotypes.query("SITE_ID == 'NYU'")
+    motion = nyu.groupby("DX_GROUP")["func_mean_fd"].mean().tolist()
+    assert table.loc[
+        "NYU", ["mean_fd_asd", "mean_fd_control"]
+    ].tolist() == pytest.approx(motion)
+    assert table.loc["NYU", "female"] == (nyu["SEX"] == 2).sum()
+
+
+@pytest.mark.parametrize("matrices", [False, True])
+def test_flat_regions_are_counted(matrices):
+    cohort = make_cohort(6, 5, 1, random_state=0)
+    scans = [scan.copy() for scan in cohort.timeseries]
+    scans[0].iloc[:, :2] = 3.0
+    scans[1].iloc[:, 4] = 0.0
+    if matrices:
+        scans = [scan.corr().fillna(0).mask(np.eye(5, dtype=bool), 1) for scan in scans]
+    cohort = replace(cohort, timeseries=as_series(scans, cohort.timeseries.index))
+    total = describe_cohort(cohort).loc["All"]
+    assert total[["scans_with_flat_regions", "most_flat_regions"]].tolist() == [2, 2]
+
+
+def test_sessions_a_one_class_site_and_no_probabilities(tmp_path):
+    cohort = make_cohort(60, 8, 6, random_state=0)
+    rows = np.r_[:60, :10]
+    X, y = cohort.timeseries.iloc[rows], cohort.target.iloc[rows].astype(float)
+    lonely = cohort.site.iloc[-1]
+    y[(y.index.get_level_values("site") == lonely) & (y == 0)] = np.nan
+    model = make_pipeline(Connectivity(), RidgeClassifier())
+    result = evaluate(model, X, y, cv="site", return_estimators=True)
+    page = make_report(result, replace(cohort, timeseries=X, target=y)).write(tmp_path)
+
+    assert "only one class" in page.read_text(encoding="utf-8")
+    site = pd.read_csv(tmp_path / "by_site.csv", index_col=0).loc[lonely]
+    assert site[["accuracy", "auc"]].isna().tolist() == [False, True]
+    total = pd.read_csv(tmp_path / "cohort.csv", index_col=0).loc["All"]
+    assert total[["scans", "people", "unlabelled"]].tolist() == [70, 60, y.isna().sum()]
+    people = pd.read_csv(tmp_path / "summary_per_person.csv", index_col=0)
+    pd.testing.assert_frame_equal(people, result.per_person().summary())
+    figures = {path.stem for path in (tmp_path / "figures").iterdir()}
+    assert {"roc", "motion", "sites", "site_age", "connections", "weights"} <= figures
+    assert "calibration" not in figures
