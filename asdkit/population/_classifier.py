@@ -280,9 +280,15 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
             self._fitted_logits = network(every_node).numpy(force=True)
 
     def _standardize(self, features: NDArray[Any]) -> NDArray[np.float32]:
+        """Return z-scores, scaled to rows of about unit norm.
+
+        Adam moves every weight by the same step, so wide rows of plain z-scores would
+        be memorised in an epoch or two.
+        """
         scores = features - self.mean_
         scores /= np.where(self.scale_ > 0, self.scale_, np.inf)
         scores.clip(-_LARGEST_Z_SCORE, _LARGEST_Z_SCORE, out=scores)
+        scores /= np.sqrt(max(np.count_nonzero(self.scale_), 1))
         return scores.astype(np.float32)
 
     def _logits(self, X: Any) -> NDArray[np.float32]:
