@@ -226,9 +226,7 @@ def _name_regions(
 ) -> pd.DataFrame:
     pairs = [split_edge_name(names[edge]) or () for edge in top]
     rank = pd.RangeIndex(1, len(top) + 1, name="rank")
-    table = pd.DataFrame(
-        pairs, index=rank, columns=["region_1", "region_2"], dtype=object
-    )
+    table = pd.DataFrame(pairs, index=rank, columns=["region_1", "region_2"])
     sides: dict[str, Any] = {}
     if regions is not None:
         known = regions["name"].astype(str).tolist()
@@ -249,7 +247,7 @@ def _name_regions(
     table.insert(0, "edge", table["region_1"] + SEPARATOR + table["region_2"])
     table["hemisphere_1"], table["hemisphere_2"] = first, second
     table["hemisphere"] = list(map(_side_of_edge, first, second))
-    return table.infer_objects()
+    return table
 
 
 def _side_in_name(name: str) -> str | None:

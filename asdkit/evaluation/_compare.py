@@ -89,7 +89,7 @@ def _corrected(a: Evaluation, b: Evaluation) -> pd.DataFrame:
             "The corrected test needs at least two different folds. To compare two "
             "fitted models on one test cohort, pass method='bootstrap'."
         )
-    overlap = a.scores["n_test"].mean() / a.scores["n_train"].mean()
+    overlap = sum(len(split.test) for split in a.splits) / sum(a.n_train)
     rows = []
     for name in METRICS:
         differences = (first[name] - second[name]).dropna()

@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from asdkit._compose import _estimators_in
+from asdkit._compose import estimators_in
 from asdkit._edges import count_regions, edge_names, numbered_regions, split_edge_name
 from asdkit._splits import Rows
 from asdkit._validation import input_feature_names
@@ -81,8 +81,8 @@ class EdgeReader:
         if self._scans and not hasattr(first, "n_regions_"):
             raise ValueError(
                 "X holds time series, so the model must start with Connectivity, but "
-                f"it starts with {type(first).__name__}. Pass edges, or one member of an "
-                "ensemble."
+                f"it starts with {type(first).__name__}. Pass edges, or one member "
+                "of an ensemble."
             )
         if self._scans:
             return first.get_feature_names_out().tolist()
@@ -120,7 +120,7 @@ def _follow_edges(steps: list[Any], names: list[str]) -> tuple[Rows, EdgeScores 
                 ranked = _selector_scores(step, kept, names)
             kept = kept[step.get_support()]
         elif not _keeps_columns(step):
-            if ranked is None and any(map(is_subjectwise, _estimators_in(step))):
+            if ranked is None and any(map(is_subjectwise, estimators_in(step))):
                 raise ValueError(
                     f"{type(step).__name__} turns the edges into other measures, so "
                     "the model gives single edges no score."

@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from asdkit._compose import _estimators_in, keep_index
+from asdkit._compose import estimators_in, keep_index
 from asdkit._phenotypes import subject_groups
 from asdkit._splits import Rows
 from asdkit.evaluation._folds import IndexSplitter, takes_groups
@@ -40,13 +40,13 @@ def prepare(
 ) -> Any:
     """Return a clone that is seeded, keeps the index and splits people, not scans."""
     estimator = clone(estimator)
-    if not hasattr(estimator, "predict"):
+    if not (is_classifier(estimator) or hasattr(estimator, "predict")):
         raise ValueError(
             f"{type(estimator).__name__} has no predict method. Pass a classifier, or "
             "a pipeline that ends in one."
         )
     rng = np.random.default_rng([seed, repeat])
-    for step in list(_estimators_in(estimator)):
+    for step in list(estimators_in(estimator)):
         if is_subjectwise(step):
             continue
         params = step.get_params(deep=False)
@@ -82,7 +82,7 @@ def takes_unlabelled(estimator: Any) -> bool:
             or isinstance(step, SelectorMixin)
             or get_tags(step).target_tags.required
         )
-        for step in _estimators_in(estimator)
+        for step in estimators_in(estimator)
     )
 
 

@@ -22,16 +22,20 @@ def run_tasks(
     backend = get_active_backend()[0]
     parcel = _Parcel(shared)
     options: dict[str, Any] = {}
-    if hasattr(backend, "client"):
+    run: Callable[..., tuple[int, Any]] = _run
+    n_workers = joblib.effective_n_jobs(n_jobs)
+    # With one worker, joblib runs the tasks in this process, whatever the backend.
+    if n_workers > 1 and hasattr(backend, "client"):
+        run = _run_alone
         parcel = _send_to_cluster(backend.client, parcel)
     elif isinstance(backend, LokyBackend) and backend.inner_max_num_threads is None:
-        threads = _threads_per_worker(joblib.effective_n_jobs(n_jobs))
+        threads = _threads_per_worker(n_workers)
         options["backend"] = LokyBackend(inner_max_num_threads=threads)
-        n_jobs = joblib.effective_n_jobs(n_jobs)
+        n_jobs = n_workers
     if backend.supports_return_generator:
         options["return_as"] = "generator_unordered"
     results = Parallel(n_jobs=n_jobs, **options)(
-        delayed(_run)(function, parcel, position, _Parcel(task))
+        delayed(run)(function, parcel, position, _Parcel(task))
         for position, task in enumerate(tasks)
     )
     yield from tqdm(results, total=len(tasks), unit="fit", disable=not verbose)
@@ -51,6 +55,12 @@ def _run(
     function: Callable[[Any, Any], Any], shared: _Parcel, position: int, task: _Parcel
 ) -> tuple[int, Any]:
     return position, function(shared.content, task.content)
+
+
+def _run_alone(*arguments: Any) -> tuple[int, Any]:
+    # Inner searches and unions would send their own tasks, and data, to the cluster.
+    with joblib.parallel_config("sequential"):
+        return _run(*arguments)
 
 
 def _send_to_cluster(client: Any, parcel: _Parcel) -> Any:

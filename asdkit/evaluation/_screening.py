@@ -14,8 +14,8 @@ from asdkit.evaluation._alignment import column_names, holds_scans
 from asdkit.evaluation._target import take_rows
 
 # Global signal regression centres each subject's correlations on zero.
-_MOST_AFTER_REGRESSION = 0.05
-_PLAIN_GAP = 0.08
+_MOST_AFTER_REGRESSION = 0.02
+_PLAIN_GAP = 0.04
 _PLAIN_GAP_WITHOUT_REGRESSION = 0.25
 _SCANS_SCREENED = 200
 
@@ -68,7 +68,10 @@ def note_preprocessing(X_train: Any, X_test: Any) -> list[str]:
     """Say whether the cohorts' mean correlations are plainly different."""
     train, test = _typical_correlation(X_train), _typical_correlation(X_test)
     gap = abs(train - test)
-    if min(train, test) < _MOST_AFTER_REGRESSION and gap > _PLAIN_GAP:
+    if (
+        min(train, test) < _MOST_AFTER_REGRESSION < max(train, test)
+        and gap > _PLAIN_GAP
+    ):
         side = "training" if train < test else "test"
         cause = f"global signal regression in the {side} cohort only"
     elif gap > _PLAIN_GAP_WITHOUT_REGRESSION:

@@ -20,7 +20,7 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from asdkit._compose import _estimators_in
+from asdkit._compose import estimators_in
 from asdkit._validation import like_input
 from asdkit.evaluation._target import take_rows
 
@@ -59,11 +59,12 @@ class Rewriter:
         if estimator is None or estimator == "drop":
             return estimator
         if estimator == "passthrough":
-            return _Stored(estimator, table)
+            identity = FunctionTransformer(feature_names_out="one-to-one")
+            return _Stored(identity.fit(table), table)
         if is_subjectwise(estimator):
             return self._compute(table, estimator)
         kind, new = type(estimator), copy(estimator)
-        if not any(map(is_subjectwise, _estimators_in(estimator))):
+        if not any(map(is_subjectwise, estimators_in(estimator))):
             return self._feed(table, estimator)
         if kind is Pipeline:
             return self._on_pipeline(table, new)
@@ -92,7 +93,7 @@ class Rewriter:
                 steps[k], table = (name, _Stored(stored.step, None)), stored.table
             elif step is not None and step != "passthrough":
                 # A pipeline's memory would write the table to disk with the step.
-                nested = any(map(is_subjectwise, _estimators_in(step)))
+                nested = any(map(is_subjectwise, estimators_in(step)))
                 if nested and pipeline.memory is None:
                     steps[k] = name, self._on(table, step)
                     return pipeline
@@ -129,7 +130,7 @@ class Rewriter:
             if id(table) not in self._arrays:
                 self._arrays[id(table)] = np.ascontiguousarray(table.to_numpy())
             table, estimator = self._arrays[id(table)], clone(estimator)
-            for step in _estimators_in(estimator):
+            for step in estimators_in(estimator):
                 if hasattr(step, "set_output") and not isinstance(step, Pipeline):
                     step.set_output(transform="default")
         return Pipeline([(_ROWS, _Stored(None, table)), (_MODEL, estimator)])
@@ -201,7 +202,7 @@ def _arrays_suffice(table: Any, estimator: Any) -> bool:
                 and not isinstance(step, ColumnTransformer | FunctionTransformer)
                 and not {"cv", "categorical_features"} & vars(step).keys()
             )
-            for step in _estimators_in(estimator)
+            for step in estimators_in(estimator)
         )
     )
 

@@ -37,7 +37,7 @@ from asdkit.evaluation._target import (
 )
 
 # The parameters through which new subjects could affect each other, switched off.
-_INDEPENDENT = {"inference": "independent"}
+_INDEPENDENT = {"inference": "independent", "new_sites": "keep"}
 
 
 def evaluate_transfer(
@@ -99,7 +99,14 @@ def evaluate_transfer(
 
     whole = Split(0, 0, np.arange(len(X_train)), np.arange(len(X_test)))
     splits, unlabelled = settle_unlabelled(estimator, target, [whole])
-    model = _make_independent(prepare(estimator, X_train, seed=seed))
+    model = prepare(estimator, X_train, seed=seed)
+    remarks += [
+        f"{type(step).__name__} ran with {name}={value!r}, so that test subjects do "
+        "not affect each other."
+        for step in _steps_in(model)
+        for name, value in _couplings(step).items()
+    ]
+    model = _make_independent(model)
     model = fit(model, X_train, target, splits[0].train)
     responses = respond(model, X_test, target.positive)
     if 0 < test_target.labelled.sum() < len(X_test):
