@@ -5,24 +5,25 @@ in row ``i`` is the edge between ``i`` and ``j``. Viewed as uint32, a row holds 
 mask for each *strip* of ``LANES`` consecutive nodes.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
-from asdkit.graph._machine import kernel, lowest_bit, popcount
+from asdkit.graph._machine import kernel, lowest_bit, popcount, subroutine
 
 Words = NDArray[np.uint64]
+Nodes = NDArray[np.uint16]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 ZERO = np.uint64(0)
 ONE = np.uint64(1)
 
+_ORIENTATIONS = {"pos": np.positive, "neg": np.negative, "abs": np.absolute}
 
-def count_edges(densities: Sequence[float], n_nodes: int) -> Integers:
+
+def count_edges(densities: Floats, n_nodes: int) -> Integers:
     """Give the number of edges at each density. Halves round up, as in bctpy."""
-    exact = (n_nodes * n_nodes - n_nodes) * np.asarray(densities, dtype=np.float64) / 2
+    exact = (n_nodes * n_nodes - n_nodes) * densities / 2
     return (np.floor(exact) + (exact % 1 >= 0.5)).astype(np.int64)
 
 
@@ -33,15 +34,25 @@ def threshold(
 
     Returns an array of shape ``(n_subjects * n_counts, n_nodes, n_words)``.
     """
-    orient = {"pos": np.positive, "neg": np.negative, "abs": np.absolute}[sign]
-    strength = orient(edges, dtype=np.float64, order="C")
-    if not strict:
-        strength[strength == 0] = -np.inf
-    weakest = strength.shape[1] - max(counts.max(), 1)
-    strongest = np.partition(strength, weakest, axis=1)[:, weakest:]
-    if len(counts) > 1:
-        strongest.sort(axis=1)
-    cutoffs = np.ascontiguousarray(strongest[:, -np.maximum(counts, 1)])
+    zeros = edges == 0
+    n_zeros = np.count_nonzero(zeros)
+    strength = np.empty(edges.shape)
+
+    def orient() -> None:
+        _ORIENTATIONS[sign](edges, out=strength)
+        if n_zeros and not strict:  # Zeros rank below every edge.
+            strength[zeros] = -np.inf
+
+    orient()
+    positions = edges.shape[1] - np.maximum(counts, 1)
+    if 2 * n_zeros > zeros.size:  # NumPy selects slowly among many ties.
+        strength.sort(axis=1)
+    else:
+        strength.partition(positions.min(), axis=1)
+        if len(counts) > 1:
+            strength[:, positions.min() :].sort(axis=1)
+    cutoffs = strength.take(positions, axis=1)
+    orient()  # Cheaper than the memory for a copy.
     graphs = np.zeros((cutoffs.size, n_nodes, -(-n_nodes // 64)), np.uint64)
     _keep_strongest(strength, cutoffs, counts, 0.0 if strict else -np.inf, graphs)
     return graphs
@@ -94,10 +105,8 @@ def count_degrees(graphs: Words, degrees: Integers) -> None:
                 degrees[index, node] += popcount(graphs[index, node, word])
 
 
-@kernel
-def list_neighbours(
-    graph: Words, starts: Words, neighbours: NDArray[np.uint32]
-) -> None:
+@subroutine
+def list_neighbours(graph: Words, starts: Words, neighbours: Nodes) -> None:
     """Write the neighbours of node ``i`` to ``neighbours[starts[i]:starts[i + 1]]``."""
     end = ZERO
     for node in range(len(graph)):
@@ -111,9 +120,9 @@ def list_neighbours(
     starts[len(graph)] = end
 
 
-def neighbour_buffers(degrees: Integers) -> tuple[Words, NDArray[np.uint32]]:
-    """Allocate what :func:`list_neighbours` fills, large enough for any of the graphs."""
+def neighbour_buffers(degrees: Integers) -> tuple[Words, Nodes]:
+    """Allocate what :func:`list_neighbours` fills, for the largest of the graphs."""
     return (
         np.empty(degrees.shape[1] + 1, np.uint64),
-        np.empty(degrees.sum(axis=1).max(), np.uint32),
+        np.empty(degrees.sum(axis=1).max(), np.uint16),
     )

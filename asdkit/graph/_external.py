@@ -51,10 +51,14 @@ class Measure:
 
     def _run(self, graphs: Graphs, index: int) -> Floats:
         adjacency = unpack(graphs.bits[index])
-        if isinstance(self.source, str):
-            value = _run_bctpy(self.source, adjacency, lambda: graphs.module[index])
-        else:
-            value = self.source(adjacency)
+        try:
+            if isinstance(self.source, str):
+                value = _run_bctpy(self.source, adjacency, lambda: graphs.module[index])
+            else:
+                value = self.source(adjacency)
+        except Exception as error:
+            error.add_note(f"Raised by the measure {self.name!r}.")
+            raise
         try:
             return np.asarray(value, dtype=np.float64)
         except (TypeError, ValueError) as error:
@@ -81,7 +85,7 @@ def resolve_measures(measures: Any) -> list[Measure]:
             _check_bctpy(source)
         if name in resolved:
             raise ValueError(
-                f"measures holds {name!r} twice. Name measures with (name, measure) pairs."
+                f"measures holds {name!r} twice. Name each with a (name, measure) pair."
             )
         resolved[name] = Measure(str(name), source)
     if not resolved:
@@ -107,7 +111,8 @@ def _check_bctpy(name: Any) -> None:
         raise ValueError(
             f"Unknown measure {name!r}. "
             + (f"Did you mean {close[0]!r}? " if close else "")
-            + f"measures takes callables, bctpy functions' names and {', '.join(_BUILT_IN)}."
+            + "measures takes callables, the names of bctpy functions, and "
+            + ", ".join(_BUILT_IN)
         )
     _, *parameters = inspect.signature(functions[name]).parameters.values()
     needed = [

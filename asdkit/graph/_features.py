@@ -90,7 +90,8 @@ class GraphTheoryFeatures(TransformerMixin, BaseEstimator):
     >>> import pandas as pd
     >>> from asdkit.graph import GraphTheoryFeatures
     >>> X = pd.DataFrame({"b -- a": [0.8], "c -- a": [-0.3], "c -- b": [0.5]})
-    >>> GraphTheoryFeatures(density=0.7, measures=["path_length", "degree"]).fit_transform(X)
+    >>> graph = GraphTheoryFeatures(density=0.7, measures=["path_length", "degree"])
+    >>> graph.fit_transform(X)
        path_length  degree[a]  degree[b]  degree[c]
     0     1.333333        1.0        2.0        1.0
     """
@@ -123,8 +124,8 @@ class GraphTheoryFeatures(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_subjects, n_edges) or (n_subjects, n_regions, n_regions)
-            Rows of edges in nilearn's order without the diagonal, or symmetric matrices.
+        X : array-like of shape (n_subjects, n_edges) or (n_subjects, n, n)
+            Edges in nilearn's order without the diagonal, or symmetric matrices.
         y : None
             Ignored.
 
@@ -141,7 +142,7 @@ class GraphTheoryFeatures(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_subjects, n_edges) or (n_subjects, n_regions, n_regions)
+        X : array-like of shape (n_subjects, n_edges) or (n_subjects, n, n)
             Connectivity between the regions seen in ``fit``.
 
         Returns
@@ -165,8 +166,8 @@ class GraphTheoryFeatures(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_subjects, n_edges) or (n_subjects, n_regions, n_regions)
-            Rows of edges in nilearn's order without the diagonal, or symmetric matrices.
+        X : array-like of shape (n_subjects, n_edges) or (n_subjects, n, n)
+            Edges in nilearn's order without the diagonal, or symmetric matrices.
         y : None
             Ignored.
 
@@ -195,7 +196,9 @@ class GraphTheoryFeatures(TransformerMixin, BaseEstimator):
         check_is_fitted(self, "regions_")
         regions = self.regions_
         if input_features is not None:
-            regions = regions_of(input_feature_names(self, input_features)) or regions
+            regions = (
+                regions_of(list(input_feature_names(self, input_features))) or regions
+            )
         names = [
             name
             for measure, shape in self._shapes
@@ -306,6 +309,5 @@ def _name_entries(name: str, shape: tuple[int, ...], regions: list[str]) -> list
 def _refuse_non_finite(values: Floats, name: str, X: Any, rows: slice) -> None:
     faulty = np.flatnonzero(~np.isfinite(values).all(axis=(1, 2)))
     if len(faulty):
-        raise ValueError(
-            f"The measure {name!r} is not finite for {name_rows(X, rows.start + faulty)}."
-        )
+        subjects = name_rows(X, rows.start + faulty)
+        raise ValueError(f"The measure {name!r} is not finite for {subjects}.")

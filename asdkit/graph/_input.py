@@ -30,15 +30,17 @@ class Connectomes:
 
     def edges(self, rows: slice) -> NDArray[Any]:
         """Give these subjects' edges, of shape (n_subjects, n_edges)."""
-        batch = np.asarray(self.subjects[rows], dtype=np.float64)
-        return to_edges(batch) if batch.ndim == 3 else batch
+        batch = self.subjects[rows]
+        if np.ndim(batch[0]) == 2:
+            batch = [to_edges(np.asarray(matrix)) for matrix in batch]
+        return np.asarray(batch, dtype=np.float64)
 
 
 def read_connectomes(estimator: BaseEstimator, X: Any, *, reset: bool) -> Connectomes:
     """Check X, and record (``reset``) or compare its width on the estimator."""
-    subjects = X.to_numpy() if isinstance(X, pd.Series) else X
-    if isinstance(subjects, np.ndarray | list | tuple) and _holds_matrices(subjects):
-        connectomes = _read_matrices(list(subjects), X)
+    subjects = X.tolist() if isinstance(X, pd.Series) else X
+    if _holds_matrices(subjects):
+        connectomes = _read_matrices(subjects, X)
         if reset:
             validate_features(estimator, connectomes.edges(slice(1)))
         return connectomes
@@ -57,12 +59,13 @@ def read_connectomes(estimator: BaseEstimator, X: Any, *, reset: bool) -> Connec
 
 
 def _holds_matrices(subjects: Any) -> bool:
-    if isinstance(subjects, np.ndarray) and subjects.dtype != object:
-        return subjects.ndim == 3 and len(subjects) > 0
-    return len(subjects) > 0 and np.ndim(subjects[0]) == 2
+    is_sequence = isinstance(subjects, np.ndarray | list | tuple) and np.iterable(
+        subjects
+    )
+    return is_sequence and len(subjects) > 0 and np.ndim(subjects[0]) == 2
 
 
-def _read_matrices(matrices: list[Any], X: Any) -> Connectomes:
+def _read_matrices(matrices: Any, X: Any) -> Connectomes:
     shape, regions = np.shape(matrices[0]), _region_names(matrices[0])
     _within_limit(min(shape))
     for row, matrix in enumerate(matrices):

@@ -12,12 +12,17 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
 LANES = 32
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+# Numba's annotations take an intrinsic's typing context for a caller's argument.
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 _INT32 = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -25,12 +30,17 @@ _ZERO = ir.Constant(_VECTOR, None)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, without the GIL, cached on disk if any place is writable."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    """Compile on first use, without the GIL, cached on disk where that is possible."""
     try:
-        return njit(cache=True, **options)(function)
+        return njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return njit(**options)(function)
+        return njit(nogil=True, **_OPTIONS)(function)
+
+
+def subroutine(function: Callable[..., Any]) -> Any:
+    """Compile for kernels alone to call, which takes less time."""
+    options: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
+    return njit(**options)(function)
 
 
 def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
@@ -61,7 +71,7 @@ def _spread(builder: Any, scalar: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any]:
-    """Locate block ``args[1]`` of the contiguous array ``args[0]``, and give its type."""
+    """Give the address and type of block ``args[1]`` in the array ``args[0]``."""
     array_type, index_type = signature.args[:2]
     data = context.make_array(array_type)(context, builder, args[0]).data
     block = ir.VectorType(context.get_data_type(array_type.dtype), LANES)
@@ -70,13 +80,13 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any
     return builder.bitcast(start, block.as_pointer()), block
 
 
-@intrinsic
+@_intrinsic
 def popcount(_: Any, word: Any) -> Any:
     """Count the set bits of a 64-bit word."""
     return types.int64(word), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
-@intrinsic
+@_intrinsic
 def lowest_bit(_: Any, word: Any) -> Any:
     """Give the position of the lowest set bit of a non-zero 64-bit word."""
 
@@ -86,13 +96,13 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(word), emit
 
 
-@intrinsic
+@_intrinsic
 def fill(_: Any, value: Any) -> Any:
     """Put one number in every lane."""
     return _lanes(types.float64), lambda _, builder, __, args: _spread(builder, args[0])
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, block: Any) -> Any:
     """Read the given block of ``LANES`` numbers from a contiguous array."""
 
@@ -103,7 +113,7 @@ def load(_: Any, array: Any, block: Any) -> Any:
     return _lanes(array, block), emit
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, block: Any, values: Any) -> Any:
     """Write the given block of a contiguous array."""
 
@@ -114,7 +124,7 @@ def store(_: Any, array: Any, block: Any, values: Any) -> Any:
     return types.none(array, block, values), emit
 
 
-@intrinsic
+@_intrinsic
 def overlaps(_: Any, words: Any, block: Any, word: Any) -> Any:
     """Count the bits that each word in a block of ``words`` shares with ``word``."""
 
@@ -131,7 +141,7 @@ def overlaps(_: Any, words: Any, block: Any, word: Any) -> Any:
     return _lanes(words, block, word), emit
 
 
-@intrinsic
+@_intrinsic
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """Take the lanes in ``mask`` from ``chosen`` and the rest from ``otherwise``."""
 
@@ -143,7 +153,7 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return _lanes(types.int64, chosen, otherwise), emit
 
 
-@intrinsic
+@_intrinsic
 def positive(_: Any, values: Any) -> Any:
     """Give the mask of the lanes above zero."""
 
@@ -154,7 +164,7 @@ def positive(_: Any, values: Any) -> Any:
     return types.int64(values), emit
 
 
-@intrinsic
+@_intrinsic
 def total(_: Any, values: Any) -> Any:
     """Add the lanes up pairwise, in the same order on every machine."""
 
@@ -175,7 +185,7 @@ def total(_: Any, values: Any) -> Any:
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
-    @intrinsic
+    @_intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return getattr(builder, instruction)(*args)

@@ -1,6 +1,6 @@
 """The built-in measures, as formulas over what the kernels count."""
 
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,21 @@ NODAL_MEASURES = (
 )
 
 
+class _Shared:
+    """A property computed once for each instance.
+
+    Before Python 3.12, ``functools.cached_property`` holds one lock for all instances,
+    so threads would wait for each other's batches.
+    """
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self.compute = compute
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        value = vars(instance)[self.compute.__name__] = self.compute(instance)
+        return value
+
+
 class Graphs:
     """A batch of graphs with an attribute for each measure, computed when first read.
 
@@ -47,7 +62,7 @@ class Graphs:
         self._partition = partition
         self._with_betweenness = betweenness
 
-    @cached_property
+    @_Shared
     def degree(self) -> Integers:
         degrees = np.zeros(self.bits.shape[:2], np.int64)
         count_degrees(self.bits, degrees)
@@ -93,7 +108,7 @@ class Graphs:
     def eigenvector(self) -> Floats:
         return leading_eigenvectors(self.bits, self.degree)
 
-    @cached_property
+    @_Shared
     def module(self) -> Integers:
         if self._partition is None:
             return louvain(self.bits)
@@ -118,7 +133,7 @@ class Graphs:
         centred = within - self._module_sums(within) / size
         return _ratio(centred, np.sqrt(self._module_sums(centred**2) / size))
 
-    @cached_property
+    @_Shared
     def _paths(self) -> PathSums:
         return sum_paths(self.bits, self.degree, self._with_betweenness)
 
@@ -126,11 +141,11 @@ class Graphs:
     def _pairs(self) -> Integers:
         return self.degree * (self.degree - 1)
 
-    @cached_property
+    @_Shared
     def _linked_pairs(self) -> Floats:
         return count_linked_pairs(self.bits)
 
-    @cached_property
+    @_Shared
     def _module_edges(self) -> tuple[Integers, Integers]:
         return count_module_edges(self.bits, self.module)
 

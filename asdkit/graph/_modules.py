@@ -8,7 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asdkit.graph._bitsets import ONE, ZERO, Integers, Words
-from asdkit.graph._machine import aligned_zeros, kernel, lowest_bit, popcount
+from asdkit.graph._machine import (
+    aligned_zeros,
+    kernel,
+    lowest_bit,
+    popcount,
+    subroutine,
+)
 
 Weights = NDArray[np.int32]
 
@@ -26,7 +32,7 @@ def louvain(graphs: Words) -> Integers:
 
 
 def count_module_edges(graphs: Words, modules: Integers) -> tuple[Integers, Integers]:
-    """Give each node's edges in its module, and its squared edges summed over modules."""
+    """Count each node's edges into its own module, and sum squared counts over all."""
     within, squares = np.zeros((2, *modules.shape), np.int64)
     members = np.empty(graphs.shape[1:], np.uint64)
     rest = np.empty(graphs.shape[2], np.uint64)
@@ -81,7 +87,7 @@ def _louvain(
             size = merged
 
 
-@kernel
+@subroutine
 def _move_nodes(
     weights: Weights, links: Weights, scratch: Integers, size: int, volume: int
 ) -> bool:

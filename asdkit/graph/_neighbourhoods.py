@@ -26,7 +26,7 @@ def count_linked_pairs(graphs: Words) -> Floats:
 
 
 def sum_local_closeness(graphs: Words) -> Floats:
-    """Sum 1 / distance over ordered pairs of each node's neighbours, among themselves."""
+    """Sum 1 / distance over ordered pairs in the graph of each node's neighbours."""
     sums = np.zeros(graphs.shape[:2])
     unseen = np.empty(graphs.shape[2], np.uint64)
     _sum_local_closeness(graphs, unseen, np.empty(graphs.shape[1], np.uint64), sums)

@@ -35,15 +35,17 @@ def name_density(density: float) -> str:
 
 
 def read_partition(partition: Any, regions: list[str]) -> Integers | None:
-    """Number the modules of a partition given in the regions' order or by their names."""
+    """Number the modules of a partition given in the regions' order or by name."""
     if partition is None:
         return None
-    if isinstance(partition, Mapping) or (
-        isinstance(partition, pd.Series)
-        and not pd.api.types.is_integer_dtype(partition.index)
-    ):
+    if isinstance(partition, Mapping | pd.Series):
         by_name = {str(region): module for region, module in partition.items()}
-        partition = [by_name.get(region) for region in regions]
+        # A table's column keeps the regions' order under row numbers that name none.
+        numbered = (
+            isinstance(partition, pd.Series) and partition.index.dtype.kind == "i"
+        )
+        if not numbered or by_name.keys() >= set(regions):
+            partition = [by_name.get(region) for region in regions]
     labels = np.asarray(partition, dtype=object)
     if labels.shape != (len(regions),):
         raise ValueError(

@@ -1,8 +1,8 @@
 """Shortest paths: Brandes' algorithm from a strip of sources at once, one in each lane.
 
 A node is visited only at the depths where some source of the strip first reaches it. In
-a brain graph that is two or three visits for the whole strip, and in a long chain it is
-never more than one for each source.
+a brain graph that is two or three visits for the whole strip. In a long chain it is one
+for each source, which wastes the lanes, so such graphs go to ``_deep_paths``.
 """
 
 from typing import NamedTuple
@@ -15,10 +15,12 @@ from asdkit.graph._bitsets import (
     ZERO,
     Floats,
     Integers,
+    Nodes,
     Words,
     list_neighbours,
     neighbour_buffers,
 )
+from asdkit.graph._deep_paths import sum_deep_paths
 from asdkit.graph._machine import (
     LANES,
     aligned_zeros,
@@ -30,9 +32,12 @@ from asdkit.graph._machine import (
     popcount,
     positive,
     store,
+    subroutine,
     total,
     where,
 )
+
+_MAX_VISITS = 10  # For each node and strip. Beyond it, single sources are faster.
 
 
 class PathSums(NamedTuple):
@@ -48,7 +53,7 @@ class _Search(NamedTuple):
     """Working memory for one strip of sources."""
 
     starts: Words  # The graph as neighbour lists.
-    neighbours: NDArray[np.uint32]
+    neighbours: Nodes
     sources: Words  # (n_words, LANES): the strip's rows of the graph, transposed.
     unseen: Integers  # For each node, the mask of sources that are yet to reach it.
     nodes: Integers  # The visits in order of depth: the node,
@@ -76,7 +81,10 @@ def sum_paths(graphs: Words, degrees: Integers, betweenness: bool) -> PathSums:
         pending=aligned_zeros(n_nodes, LANES),
     )
     sums = np.zeros((4, *degrees.shape))
-    _sum_paths(graphs, graphs.view(np.uint32), search, betweenness, sums)
+    deep = np.zeros(len(graphs), bool)
+    _sum_paths(graphs, graphs.view(np.uint32), search, betweenness, sums, deep)
+    for index in np.flatnonzero(deep):
+        sum_deep_paths(graphs[index], *search[:2], betweenness, sums[:, index])
     return PathSums(*sums)
 
 
@@ -87,10 +95,11 @@ def _sum_paths(
     search: _Search,
     betweenness: bool,
     sums: Floats,
+    deep: NDArray[np.bool_],
 ) -> None:
     n_nodes = graphs.shape[1]
     starts, neighbours, sources, unseen, nodes, masks, ends, frontier = search[:8]
-    paths, credit, pending = search[8:]
+    paths, credit, _ = search[8:]
     for index in range(len(graphs)):
         graph = graphs[index]
         list_neighbours(graph, starts, neighbours)
@@ -122,23 +131,23 @@ def _sum_paths(
                     sums[1, index, nodes[visit]] += count * (depth - 1)
                     sums[2, index, nodes[visit]] += count / (depth - 1)
                 _advance(graph, search, depth)
+            if ends[depth] > _MAX_VISITS * n_nodes:
+                deep[index] = True
+                break
             if betweenness:
                 _retreat(graph, search, depth - 1, sums[3, index])
 
 
-@kernel
+@subroutine
 def _advance(graph: Words, search: _Search, depth: int) -> None:
     """Record the visits at ``depth`` and count the paths that lead to them."""
     starts, neighbours, sources, unseen, nodes, masks, ends, frontier = search[:8]
     paths, _, pending = search[8:]
     begin = end = ends[depth - 1]
     for word in range(len(frontier)):
-        frontier[word] = ZERO
-    for visit in range(ends[depth - 2], begin):
-        for word in range(len(frontier)):
-            frontier[word] |= graph[np.uint64(nodes[visit]), word]
-    for word in range(len(frontier)):
-        candidates = frontier[word]
+        candidates = ZERO
+        for visit in range(np.uint64(ends[depth - 2]), np.uint64(begin)):
+            candidates |= graph[np.uint64(nodes[visit]), word]
         while candidates:
             node = 64 * word + lowest_bit(candidates)
             candidates &= candidates - ONE
@@ -154,15 +163,15 @@ def _advance(graph: Words, search: _Search, depth: int) -> None:
             mask = positive(count) & unseen[node]
             unseen[node] ^= mask
             nodes[end], masks[end] = node, mask
-            store(pending, node, count)
+            store(pending, end - begin, count)
             end += mask != 0
     ends[depth] = end
     for visit in range(begin, end):
-        node = nodes[visit]
-        store(paths, node, where(masks[visit], load(pending, node), load(paths, node)))
+        node, count = nodes[visit], load(pending, visit - begin)
+        store(paths, node, where(masks[visit], count, load(paths, node)))
 
 
-@kernel
+@subroutine
 def _retreat(graph: Words, search: _Search, deepest: int, betweenness: Floats) -> None:
     """Pass dependencies back from the deepest visits to the sources."""
     starts, neighbours, _, _, nodes, masks, ends, frontier = search[:8]
@@ -182,12 +191,12 @@ def _retreat(graph: Words, search: _Search, deepest: int, betweenness: Floats) -
                     while deeper:
                         owed = owed + load(credit, 64 * word + lowest_bit(deeper))
                         deeper &= deeper - ONE
-            store(pending, node, owed)
+            store(pending, visit - ends[depth - 1], owed)
         for word in range(len(frontier)):
             frontier[word] = ZERO
         for visit in range(ends[depth - 1], ends[depth]):
             node, mask = nodes[visit], masks[visit]
-            owed, count = load(pending, node), load(paths, node)
+            owed, count = load(pending, visit - ends[depth - 1]), load(paths, node)
             betweenness[node] += total(where(mask, owed * count, fill(0.0)))
             if depth > 1:
                 store(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from asdkit.graph._bitsets import (
     Floats,
     Integers,
+    Nodes,
     Words,
     list_neighbours,
     neighbour_buffers,
@@ -23,11 +24,12 @@ from asdkit.graph._machine import (
     kernel,
     load,
     store,
+    subroutine,
     total,
     where,
 )
 
-_TOLERANCE = 1e-12  # Of the residual, relative to the eigenvalue.
+_TOLERANCE = 2e-12  # Of the residual, relative to the eigenvalue.
 _NOISE = (
     1e-10  # Smaller entries are what is left of zeros outside the leading component.
 )
@@ -57,14 +59,15 @@ def leading_eigenvectors(graphs: Words, degrees: Integers) -> Floats:
     strips = graphs.view(np.uint32)
     if not _lanczos(graphs, strips, degrees, *buffers, basis, tridiagonal, vectors):
         raise np.linalg.LinAlgError("Eigenvector centrality did not converge.")
-    return np.where(vectors > _NOISE, vectors, 0.0)[:, :n_nodes]
+    magnitudes = np.abs(vectors[:, :n_nodes])
+    return np.where(magnitudes > _NOISE, magnitudes, 0.0)
 
 
 def _padded(n_nodes: int) -> int:
     return -(-n_nodes // LANES) * LANES
 
 
-@kernel
+@subroutine
 def _multiply(strips: NDArray[np.uint32], vector: Floats, product: Floats) -> None:
     for strip in range(len(product) // LANES):
         sums = fill(0.0)
@@ -81,7 +84,7 @@ def _multiply_each(
         _multiply(strips[index], vectors[index], products[index])
 
 
-@kernel
+@subroutine
 def _dot(left: Floats, right: Floats) -> float:
     sums = fill(0.0)
     for strip in range(len(left) // LANES):
@@ -89,7 +92,7 @@ def _dot(left: Floats, right: Floats) -> float:
     return total(sums)
 
 
-@kernel
+@subroutine
 def _combine(target: Floats, scale: float, other: Floats, weight: float) -> None:
     """Set ``target`` to ``scale * target + weight * other``."""
     for strip in range(len(target) // LANES):
@@ -103,7 +106,7 @@ def _lanczos(
     strips: NDArray[np.uint32],
     degrees: Integers,
     starts: Words,
-    neighbours: NDArray[np.uint32],
+    neighbours: Nodes,
     basis: Floats,
     tridiagonal: Floats,
     vectors: Floats,
@@ -123,9 +126,11 @@ def _lanczos(
         if sparse:
             list_neighbours(graphs[index], starts, neighbours)
 
+        # The basis is not kept orthogonal, so a late check can misjudge the residual.
+        # Only a restart's first step, which measures it directly, ends the search.
         for _ in range(_MAX_RESTARTS):
             _combine(basis[0], 0.0, vector, 1 / math.sqrt(_dot(vector, vector)))
-            size, next_check, converged = 0, 8, False
+            size, next_check, converged = 0, 10, False
             while not converged and size < len(basis) - 1:
                 current, following = basis[size], basis[size + 1]
                 if sparse:
@@ -142,30 +147,28 @@ def _lanczos(
                 _combine(following, 1.0, current, -alpha[size])
                 norm = beta[size] = math.sqrt(_dot(following, following))
                 size += 1
-                # The basis is not kept orthogonal, so the iteration must stop soon after
-                # convergence, before a second copy of the eigenvalue forms.
                 if size >= next_check or norm < 1e-3 or size == len(basis) - 1:
-                    next_check = size + 2 + size // 16
+                    next_check = size + 3 + size // 16
                     top = _top_eigenpair(alpha, beta, size, max_degree + 1.0, weights)
-                    converged = norm * abs(weights[size - 1]) <= _TOLERANCE * top
+                    tolerance = _TOLERANCE if size == 1 else _TOLERANCE / 4
+                    converged = norm * abs(weights[size - 1]) <= tolerance * top
                 if not converged:
                     _combine(following, 1 / norm, current, 0.0)
             for step in range(size):
                 _combine(vector, 1.0 if step else 0.0, basis[step], weights[step])
-            if converged:
+            if converged and size == 1:
                 break
         else:
             return False
-        _combine(vector, 1 / math.sqrt(_dot(vector, vector)), vector, 0.0)
     return True
 
 
-@kernel
+@subroutine
 def _top_eigenpair(
     alpha: Floats, beta: Floats, size: int, bound: float, vector: Floats
 ) -> float:
-    """Solve a tridiagonal matrix for its largest eigenvalue and that unit ``vector``."""
-    # Laguerre's method descends to the largest root of the characteristic polynomial,
+    """Give a tridiagonal matrix's largest eigenvalue, and write its unit vector."""
+    # Laguerre's method descends to the top root of the characteristic polynomial,
     # which is the product of the pivots of (value - matrix).
     value = bound
     for _ in range(200):
@@ -187,7 +190,7 @@ def _top_eigenpair(
         if step <= 1e-15 * value:
             break
 
-    # Solved from the last row up, the entries grow, which keeps the recurrence stable.
+    # From the last row up the entries grow, which keeps the recurrence stable.
     vector[size], vector[size - 1] = 0.0, 1.0
     squares = 1.0
     for row in range(size - 1, 0, -1):

@@ -1,9 +1,10 @@
-"""The transformer: thresholds, parameters, input, and life among scikit-learn's parts."""
+"""The transformer: thresholds, parameters, input and scikit-learn's conventions."""
 
 import os
 import pickle
 import subprocess
 import sys
+import threading
 import tracemalloc
 
 import bct
@@ -23,6 +24,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from asdkit import with_phenotypes
 from asdkit._edges import edge_names, to_edges, to_matrices
 from asdkit.graph import GraphTheoryFeatures
+from asdkit.graph._measures import GLOBAL_MEASURES
+from asdkit.graph._paths import sum_paths
 
 REGIONS = [f"Region {letter}" for letter in "ABCDEFGHIJKL"]
 
@@ -126,7 +129,8 @@ def test_matrices_in_any_container_equal_edges(frame):
 
 def test_partition_by_region_name(frame):
     networks = pd.Series(list("aaaabbbbcccc"), REGIONS)
-    for partition in (networks[::-1], networks[::-1].to_dict(), networks.tolist()):
+    column = networks.reset_index(drop=True)
+    for partition in (networks[::-1], networks[::-1].to_dict(), column, list(column)):
         transformer = GraphTheoryFeatures(measures="module", partition=partition)
         assert_array_equal(transformer.fit_transform(frame).iloc[0], np.arange(12) // 4)
     with pytest.raises(ValueError, match=r"no module .* 'Region A'"):
@@ -192,6 +196,7 @@ def test_only_what_is_asked_for_is_computed(monkeypatch):
         ({"measures": [lambda graph: {}]}, "must give a number"),
         ({"measures": [lambda graph: np.nan]}, "not finite for subject s0"),
         ({"measures": [lambda graph: np.flatnonzero(graph[0])]}, "one shape"),
+        ({"measures": [np.linalg.cholesky]}, "Raised by the measure 'cholesky'"),
         ({"partition": [0, 1]}, "each of the 12 regions"),
         ({"partition": [*range(11), np.nan]}, "no module .* 'Region L'"),
     ],
@@ -249,6 +254,18 @@ def test_progress_only_under_verbose(capsys):
     assert "6/6" in capsys.readouterr().err
 
 
+def test_threads_work_on_their_batches_at_once(monkeypatch):
+    both_inside = threading.Barrier(2, timeout=60)
+
+    def meet(*args):
+        both_inside.wait()
+        return sum_paths(*args)
+
+    monkeypatch.setattr("asdkit.graph._measures.sum_paths", meet)
+    GraphTheoryFeatures(n_jobs=2).fit_transform(random_edges(2))
+    assert not both_inside.broken
+
+
 def test_an_interrupt_stops_the_work():
     calls = []
 
@@ -269,7 +286,7 @@ def test_working_memory_does_not_grow_with_subjects(as_matrices):
         edges = random_edges(n_subjects, 120).astype(np.float32)
         X = to_matrices(edges) if as_matrices else edges
         tracemalloc.start()
-        features = GraphTheoryFeatures().fit_transform(X)
+        features = GraphTheoryFeatures(measures=GLOBAL_MEASURES).fit_transform(X)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak - features.nbytes
@@ -281,7 +298,7 @@ def test_working_memory_does_not_grow_with_subjects(as_matrices):
 def test_works_without_torch_or_a_writable_cache():
     script = (
         "import sys; from asdkit.graph import GraphTheoryFeatures as G;"
-        "print(G(density=1, measures='degree').fit_transform([[1]]), 'torch' in sys.modules)"
+        "print(G('pos', 1, 'degree').fit_transform([[1]]), 'torch' in sys.modules)"
     )
     # This locator alone finds no folder, as in a read-only install without a home.
     locators = {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}

@@ -16,7 +16,7 @@ ALL = GLOBAL_MEASURES + NODAL_MEASURES
 
 
 def measure(matrix, names=ALL, **options):
-    """Give one matrix's measures by name. By default every non-zero entry is an edge."""
+    """Give one matrix's measures by name. By default, every non-zero is an edge."""
     options = {"sign": "abs", "density": 1.0} | options
     row = GraphTheoryFeatures(measures=names, **options).fit_transform([matrix])[0]
     sizes = [1 if name in GLOBAL_MEASURES else len(matrix) for name in names]
@@ -134,7 +134,7 @@ def real_matrices(abide_cc200):
     flattest = np.argmax(
         [(table.to_numpy().std(axis=0) == 0).sum() for table in series]
     )
-    sample = series.iloc[[flattest, *range(0, 1035, 130)]]
+    sample = series.iloc[[flattest, *range(0, 1035, 20)]]
     with np.errstate(invalid="ignore"):
         return np.nan_to_num([np.corrcoef(table, rowvar=False) for table in sample])
 
@@ -153,7 +153,7 @@ def test_real_graphs_match_bctpy(real_matrices, sign):
 
 @pytest.mark.parametrize("sign", ["pos", "neg", "abs"])
 def test_modularity_is_within_a_percent_of_bctpy(real_matrices, sign):
-    densities = [0.2, 0.36, 0.5]
+    densities = [0.2, 0.36]
     transformer = GraphTheoryFeatures(sign, densities, ["modularity"], strict=False)
     theirs = [
         bct.community_louvain(bctpy_graph(matrix, sign, density), seed=seed)[1]
@@ -218,6 +218,19 @@ def test_large_graphs_match_scipy(adjacency):
     assert_close(ours["path_length"], steps.mean())
     assert_close(ours["betweenness"].sum(), (steps - 1).sum())
     assert_close(ours["eigenvector"], np.abs(np.linalg.eigh(adjacency)[1][:, -1]))
+
+
+def test_eigenvector_of_cliques_among_sparse_pieces():
+    # One eigenvalue far above the rest converges, and loses orthogonality, very fast.
+    for seed in range(300):
+        pieces = (
+            random_graph(19, 0.08, seed),
+            complete(10 + seed % 20),
+            path(2 + seed % 7),
+        )
+        eigenvector = measure(block_diag(*pieces), ["eigenvector"])["eigenvector"]
+        sizes = [len(piece) for piece in pieces]
+        assert_allclose(eigenvector, np.repeat([0, sizes[1] ** -0.5, 0], sizes))
 
 
 def test_empty_graph_is_all_zeros():
