@@ -24,7 +24,7 @@ _CODED = {
 
 def holds_scans(X: Any) -> bool:
     """Tell a table per subject from a row of features per subject."""
-    return not isinstance(X, pd.DataFrame) and np.ndim(next(iter(X), None)) == 2
+    return not isinstance(X, pd.DataFrame) and np.ndim(next(iter(X), ())) == 2
 
 
 def column_names(table: Any) -> list[Any] | None:

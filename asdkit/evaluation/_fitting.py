@@ -60,6 +60,10 @@ def prepare(
             _split_by_index(step, X, groups if isinstance(groups, str) else None)
     if isinstance(X, pd.DataFrame | pd.Series):
         keep_index(estimator)
+    for step in estimators_in(estimator):
+        # A stack cannot name its output when its members take time series.
+        if isinstance(step, StackingClassifier) and not step.passthrough:
+            step.set_output(transform="default")
     return estimator
 
 

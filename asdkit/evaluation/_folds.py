@@ -147,6 +147,7 @@ def _split_rows(
 ) -> Iterator[tuple[Rows, Rows]]:
     """Yield the splitter's folds, with no test person among the training rows."""
     people = number_people(X)
+    folds: Iterator[tuple[Rows, Rows]]
     if isinstance(splitter, list):
         rows = np.arange(len(codes))
         folds = ((rows[np.asarray(a)], rows[np.asarray(b)]) for a, b in splitter)

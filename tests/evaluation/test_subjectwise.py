@@ -103,13 +103,13 @@ def test_work_is_done_once_with_the_same_result(small, name):
     (model, passes), (X, y) = MODELS[name], small
     ROWS_SEEN.clear()
     result = evaluate(model, X, y, cv=CV, n_repeats=2, return_estimators=True)
-    assert ROWS_SEEN.copy() == [len(X)] * passes
+    assert [len(X)] * passes == ROWS_SEEN
     lean = evaluate(model, X, y, cv=CV)
     assert_allclose(
         lean.predictions["score"], result.predictions["score"][: len(X)], atol=1e-6
     )
 
-    with config_context(transform_output="pandas"):
+    with config_context(transform_output="default" if name == "stacking" else "pandas"):
         expected = cross_validate(
             model, X, y, cv=CV, scoring="roc_auc", return_estimator=True
         )

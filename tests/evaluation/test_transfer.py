@@ -2,7 +2,6 @@ import subprocess
 import sys
 
 import joblib
-import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
