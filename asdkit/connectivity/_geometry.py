@@ -28,8 +28,8 @@ def inverse_root(matrix: Matrix) -> Matrix:
 
 
 def tangent_vector(matrix: Matrix, whitening: Matrix) -> Matrix:
-    """Map a matrix to the tangent space at the inverse square of ``whitening``."""
-    return matrix_function(whitening @ matrix @ whitening, np.log)
+    """Map a matrix to the tangent space at the one that ``whitening`` whitens."""
+    return matrix_function(whitening @ matrix @ whitening.T, np.log)
 
 
 def log1p_gram(factor: Matrix) -> Matrix:
@@ -42,24 +42,26 @@ def log1p_gram(factor: Matrix) -> Matrix:
 
 def geometric_mean(matrices: Sequence[Matrix]) -> Matrix:
     """Return the matrix at which the tangent vectors of all others average to zero."""
-    mean = sum(matrices, np.zeros_like(matrices[0])) / len(matrices)
-    step, previous = 1.0, np.inf
+    zero = np.zeros_like(matrices[0])
+    whitening = inverse_root(sum(matrices, zero) / len(matrices))
+    step, previous = 1.0, zero
     for _ in range(MOST_STEPS):
-        whitening = inverse_root(mean)
-        drift = sum(tangent_vector(matrix, whitening) for matrix in matrices)
-        values, vectors = np.linalg.eigh(np.divide(drift, len(matrices)))
-        size = float(np.linalg.norm(values))
-        if size > previous:
-            step /= 2
-        previous = min(size, previous)
-        root = mean @ whitening @ (vectors * np.exp(step * values / 2))
-        mean = root @ root.T
-        if size < TOLERANCE * mean.size:
-            return mean
-    warnings.warn(
-        f"The geometric mean did not converge in {MOST_STEPS} steps. Set a larger "
-        "shrinkage, or reference='mean'.",
-        ConvergenceWarning,
-        stacklevel=2,
-    )
-    return mean
+        drift = sum((tangent_vector(m, whitening) for m in matrices), zero)
+        drift /= len(matrices)
+        # Barzilai-Borwein steps converge on ill-conditioned scans, where 1 oscillates.
+        curvature = np.vdot(previous, previous - drift)
+        if curvature > 0:
+            step = min(1.0, float(step * np.vdot(previous, previous) / curvature))
+        values, vectors = np.linalg.eigh(drift)
+        whitening = (vectors * np.exp(-step * values / 2)) @ vectors.T @ whitening
+        previous = drift
+        if np.linalg.norm(drift) < TOLERANCE * drift.size:
+            break
+    else:
+        warnings.warn(
+            f"The geometric mean did not converge in {MOST_STEPS} steps. Set a larger "
+            "shrinkage, or reference='mean'.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return np.linalg.inv(whitening.T @ whitening)

@@ -43,12 +43,17 @@ def test_default_equals_nilearn(seed, n_regions, length):
     assert_allclose(Connectivity().fit_transform(scans), expected, atol=1e-10)
 
 
-@pytest.mark.filterwarnings("ignore:Maximum number of iterations")
 def test_tangent_equals_nilearn_on_new_subjects(abide_ho):
-    train, test = abide_ho.timeseries.iloc[::80], abide_ho.timeseries.iloc[1::300]
+    train, test = abide_ho.timeseries.iloc[:12], abide_ho.timeseries.iloc[100::300]
     ours = Connectivity("tangent", shrinkage="ledoit-wolf", reference="geometric")
     expected = from_nilearn("tangent", train, test)
     assert_allclose(ours.fit(train).transform(test), expected, atol=1e-4)
+
+
+def test_the_geometric_mean_converges_where_unit_steps_oscillate(abide_ho):
+    model = Connectivity("tangent", shrinkage="ledoit-wolf", reference="geometric")
+    edges = model.fit_transform(abide_ho.timeseries.iloc[::80])
+    assert_allclose(edges.mean(), 0, atol=1e-4)
 
 
 def test_pearson_and_fisher_z():
