@@ -97,6 +97,21 @@ def _has(cohort: Cohort, phenotype: str) -> bool:
     return values is not None and bool(values.notna().any())
 
 
+def _folds(cohort: Cohort, args: Namespace) -> int | str:
+    """Return ``--cv``: by default ten folds, or as many as can hold both classes."""
+    people = cohort.target.groupby(level="subject").first().value_counts()
+    most = int(people.min()) if len(people) == 2 else 0
+    if most < 2:
+        raise ValueError(
+            f"Cross-validation needs at least two people in each group: {cohort}."
+        )
+    if isinstance(args.cv, int) and args.cv > most:
+        raise ValueError(
+            f"--cv {args.cv} is too many folds: the smaller group has {most} people."
+        )
+    return args.cv or min(most, 10)
+
+
 def _score(
     estimator: Any, training: Cohort, test: Cohort | None, args: Namespace, main: bool
 ) -> Evaluation:
@@ -109,7 +124,7 @@ def _score(
         estimator,
         X,
         y,
-        cv=args.cv or 10,
+        cv=_folds(training, args),
         n_repeats=args.repeats or 1,
         random_state=args.seed,
         return_estimators=main,
@@ -125,7 +140,7 @@ def _permute(
         estimator,
         cohort.timeseries,
         cohort.target,
-        cv=args.cv or 10,
+        cv=_folds(cohort, args),
         n_permutations=args.permutations,
         random_state=args.seed,
         n_jobs=args.n_jobs,

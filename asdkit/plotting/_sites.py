@@ -213,6 +213,7 @@ def plot_population_graph(
 
     Dark blocks on the diagonal mean that subjects exchange features mostly within their
     site. Above 1,000 subjects, a pixel is the mean weight between two runs of subjects.
+    A run of very small sites may not leave room for all their names.
 
     Parameters
     ----------
@@ -266,10 +267,10 @@ def plot_population_graph(
 
 
 def _spread(centres: pd.Series, gap: float) -> dict[object, float]:
-    """Keep the labels that have room, so that tiny sites do not overprint others."""
+    """Nudge crowded labels apart, dropping those that would stray from their site."""
     kept: dict[object, float] = {}
     last = -np.inf
     for name, centre in centres.items():
-        if centre - last >= gap:
-            kept[name] = last = centre
+        if centre - last >= gap / 3:
+            kept[name] = last = max(centre, last + gap)
     return kept

@@ -81,10 +81,11 @@ def _add_site_figures(
     aucs = pd.DataFrame(
         {name: model.by("site")["auc"] for name, model in models.items()}
     )
+    longest = max(len(str(site)) for site in aucs.index)
     ax = report.figure(
         "sites",
         "AUC within each site. The dotted line is chance.",
-        size=(4.6, max(3, 1 + 0.2 * len(aucs))),
+        size=(min(3.8 + 0.1 * longest, 9.4), max(3, 1 + 0.2 * len(aucs))),
     )
     plotting.plot_site_scores(aucs, ax=ax)
     sites = result.by("site").assign(mean_age=scans.groupby("site")["age"].mean())
