@@ -44,7 +44,9 @@ def read_each(
         except (ValueError, OSError, csv.Error) as error:
             return error
 
-    with ThreadPoolExecutor(min(most_threads, os.cpu_count() or 1)) as pool:
+    allowed = os.getenv("OMP_NUM_THREADS", "")
+    n_threads = int(allowed) if allowed.isdecimal() else os.cpu_count()
+    with ThreadPoolExecutor(min(most_threads, n_threads or 1)) as pool:
         results = dict(zip(paths, pool.map(attempt, paths), strict=True))
     for path, result in results.items():
         if isinstance(result, Exception):

@@ -4,7 +4,6 @@ import glob
 import os
 import re
 from collections.abc import Collection
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +53,7 @@ def find_scans(
     """Return the scans. A folder is searched for the best kind that it has."""
     paths = [path for path in list_files(source) if path not in ignore]
     if pattern is not None:
-        paths = [path for path in paths if fnmatch(str(path), f"*{os.sep}{pattern}")]
+        paths = [path for path in paths if path.match(pattern)]
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
         paths = [path for path in paths if not NOT_A_SCAN.search(path.name)]
         kinds: list[tuple[str, ...]] = [BIDS_SERIES, BIDS_MATRICES, TABLES, IMAGES]

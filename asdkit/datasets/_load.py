@@ -12,7 +12,7 @@ import pandas as pd
 from asdkit.datasets._batch import Problems, read_each
 from asdkit.datasets._cohort import Cohort, assemble, list_excluded
 from asdkit.datasets._files import find_confounds, find_scans, is_image, list_files
-from asdkit.datasets._matching import Scan, match_files
+from asdkit.datasets._matching import Scan, match_files, words
 from asdkit.datasets._motion import recorded_mean_fd, screen_motion
 from asdkit.datasets._participants import (
     find_columns,
@@ -219,6 +219,9 @@ def _describe_scans(
 ) -> pd.DataFrame:
     """Give each scan its participant's row, and what only its files can tell."""
     traits = traits.iloc[[scan.row for scan in scans]].reset_index(drop=True)
+    # One spelling per person keeps their sessions on one side of every split.
+    spellings: dict[tuple[str, ...], Any] = {}
+    traits["subject"] = [spellings.setdefault(words(s), s) for s in traits["subject"]]
     if any(scan.session for scan in scans):
         traits["session"] = [scan.session or np.nan for scan in scans]
     if find_motion and "mean_fd" not in traits:

@@ -160,10 +160,13 @@ def test_xcp_d_derivatives(write, tmp_path):
 def test_a_row_per_session(write, tmp_path):
     for n in (1, 2):
         write(f"sub-1/ses-0{n}/bold.npy", scan(n))
-    table = people(1, 1, session=["ses-2", "ses-1"], age=[11, 9], group="ASD")
+    table = people(
+        "sub-1", "SUB-01", session=["ses-2", "ses-1"], age=[11, 9], group="ASD"
+    )
     cohort = load_cohort(tmp_path, table)
     assert levels(cohort, "session") == ["02", "01"]
     assert levels(cohort, "age") == [11, 9]
+    assert levels(cohort, "subject") == ["sub-1", "sub-1"]
     assert_array_equal(cohort.timeseries.iloc[0], scan(2))
     with pytest.raises(ValueError, match="two diagnoses"):
         load_cohort(tmp_path, table.assign(group=["ASD", "TD"]))
@@ -358,6 +361,13 @@ def test_images_with_an_atlas_and_confounds(write, tmp_path):
         load_cohort(tmp_path, people(1, 2), **options)
     with pytest.raises(ValueError, match="atlas="):
         load_cohort(tmp_path / "sub-1_desc-preproc_bold.nii.gz", people(1))
+
+
+def test_a_pattern_is_held_against_names_and_not_against_the_folder(write, tmp_path):
+    write("home/1_ho.npy", scan(1))
+    write("home/1_tt.npy", scan(2))
+    cohort = load_cohort(tmp_path, people(1), pattern="*ho*")
+    assert_array_equal(cohort.timeseries.iloc[0], scan(1))
 
 
 def test_no_files(tmp_path):
