@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import gen_batches
 
 _VALUES_AT_ONCE = 2**18
 
@@ -65,5 +64,6 @@ def standardize(
     return scaled
 
 
-def _blocks(X: NDArray[Any]) -> Any:
-    return gen_batches(len(X), max(1, _VALUES_AT_ONCE // X.shape[1]))
+def _blocks(X: NDArray[Any]) -> list[slice]:
+    size = max(1, _VALUES_AT_ONCE // X.shape[1])
+    return [slice(start, start + size) for start in range(0, len(X), size)]

@@ -65,6 +65,7 @@ def train(
     batch_size: int | None = None,
     penalties: Iterable[Penalty] = (),
     patience: int | None = None,
+    restore_best: bool = True,
     plateau_patience: int | None = None,
     tol: float = 0.0,
     betas: tuple[float, float] = (0.9, 0.999),
@@ -91,8 +92,10 @@ def train(
     penalties : iterable of Penalty
         Applied to the gradients directly, which is much cheaper than autograd.
     patience : int or None
-        Stop after this many epochs without a better validation loss, and restore the
-        best weights. Ignored without a validation set, as is ``plateau_patience``.
+        Stop after this many epochs without a better validation loss. Ignored without
+        a validation set, as is ``plateau_patience``.
+    restore_best : bool
+        Whether, given ``patience``, the best epoch's weights replace the last one's.
     plateau_patience : int or None
         Halve the learning rate after each run of this many such epochs.
     tol : float
@@ -120,7 +123,8 @@ def train(
         patience = plateau_patience = None
     else:
         validation = validation[0].to(device), validation[1].to(device)
-    monitor = _Monitor(patience, plateau_patience, tol)
+    restore_best = restore_best and patience is not None
+    monitor = _Monitor(patience, restore_best, plateau_patience, tol)
     net = _Net(
         module,
         criterion,
@@ -151,7 +155,7 @@ def train(
             [epoch[key] for epoch in net.history if key in epoch], dtype=np.float64
         )
 
-    kept = len(net.history) - 1 if patience is None else monitor.best_epoch
+    kept = monitor.best_epoch if restore_best else len(net.history) - 1
     return History(curve("train_loss"), curve("valid_loss"), curve("lr"), kept)
 
 
@@ -238,9 +242,14 @@ class _Monitor(Callback):
     """Watch the losses: refuse divergence, halve the rate on a plateau, stop early."""
 
     def __init__(
-        self, patience: int | None, plateau_patience: int | None, tol: float
+        self,
+        patience: int | None,
+        restore_best: bool,
+        plateau_patience: int | None,
+        tol: float,
     ) -> None:
         self.patience = patience
+        self.restore_best = restore_best
         self.plateau_patience = plateau_patience
         self.tol = tol
         self.finished = False
@@ -257,7 +266,7 @@ class _Monitor(Callback):
             _refuse_divergence(losses["valid_loss"], net)
         if losses["valid_loss"] < self.best_loss - self.tol:
             self.best_epoch, self.best_loss = epoch, losses["valid_loss"]
-            if self.patience is not None:
+            if self.restore_best:
                 self.best_weights = [
                     value.detach().clone() for value in net.module_.parameters()
                 ]

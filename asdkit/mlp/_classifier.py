@@ -39,7 +39,7 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
     ----------
     hidden_layer_sizes : sequence of int, default=(512, 512)
         The widths of the ReLU layers.
-    l1 : float or sequence of float, default=1e-4
+    l1 : float or sequence of float, default=5e-4
         The weight of ``sum(|W|)``. One number applies to the first layer; a sequence
         has a value per hidden layer and one for the output layer.
     l2 : float or sequence of float, default=1e-2
@@ -51,18 +51,24 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         Adam's starting step size.
     betas : pair of float, default=(0.9, 0.999)
         Adam's decay rates. The paper prints (0.99, 0.01), which diverges.
-    batch_size : int or None, default=64
-        The most rows in a step. None uses all of them.
+    batch_size : int, "auto" or None, default="auto"
+        The most rows in a step. "auto" is an eighth of the training rows, but from 16
+        to 128. None uses all of them.
     max_epochs : int, default=200
         The most passes over the training rows.
     validation_fraction : float, default=0.1
         The share of each class's subjects held out to watch the loss. Rows that share
         a ``subject`` index level stay together. With 0, all ``max_epochs`` are run.
-    patience : int or None, default=10
-        Stop after this many epochs without a lower validation loss, and restore the
-        best weights. None runs ``max_epochs`` and keeps the last weights.
+    patience : int or None, default=15
+        Stop after this many epochs without a lower validation loss. None runs all
+        ``max_epochs`` and keeps the last weights.
+    early_stopping : bool, default=False
+        Whether to go back to the weights of the lowest validation loss. That gives
+        more cautious probabilities; the last weights tend to rank subjects better.
     plateau_patience : int or None, default=5
         Halve the learning rate after each run of this many such epochs.
+    tol : float, default=1e-3
+        The least decrease in the validation loss that counts as lower.
     standardize : bool, default=True
         Whether to scale each feature to unit variance. Features are always centred.
     class_weight : dict, "balanced" or None, default=None
@@ -117,15 +123,16 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         self,
         hidden_layer_sizes: Any = (512, 512),
         *,
-        l1: Any = 1e-4,
+        l1: Any = 5e-4,
         l2: Any = 1e-2,
         dropout: float = 0.7,
         learning_rate: float = 2e-4,
         betas: tuple[float, float] = (0.9, 0.999),
-        batch_size: int | None = 64,
+        batch_size: int | str | None = "auto",
         max_epochs: int = 200,
         validation_fraction: float = 0.1,
-        patience: int | None = 10,
+        patience: int | None = 15,
+        early_stopping: bool = False,
         plateau_patience: int | None = 5,
         tol: float = 1e-3,
         standardize: bool = True,
@@ -144,6 +151,7 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         self.max_epochs = max_epochs
         self.validation_fraction = validation_fraction
         self.patience = patience
+        self.early_stopping = early_stopping
         self.plateau_patience = plateau_patience
         self.tol = tol
         self.standardize = standardize
@@ -198,12 +206,13 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
             rng=rng,
             learning_rate=self.learning_rate,
             max_epochs=self.max_epochs,
-            batch_size=self.batch_size,
+            batch_size=self._batch_size(len(training[1])),
             penalties=[
                 Penalty([weights], l1[layer], l2[layer])
                 for layer, weights in enumerate(network.weights)
             ],
             patience=self.patience,
+            restore_best=self.early_stopping,
             plateau_patience=self.plateau_patience,
             tol=self.tol,
             betas=self.betas,
@@ -220,6 +229,11 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         self.best_epoch_ = history.best_epoch
         self.n_iter_ = len(history.loss)
         return self
+
+    def _batch_size(self, n_rows: int) -> Any:
+        # Patience is counted in epochs, so a small cohort needs several steps in each.
+        automatic = min(max(-(-n_rows // 8), 16), 128)
+        return automatic if self.batch_size == "auto" else self.batch_size
 
     def _logits(self, X: Any) -> NDArray[Any]:
         check_is_fitted(self, "coefs_")

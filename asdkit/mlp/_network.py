@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from asdkit._training import Dropout, glorot, linear, zeros
 
+FIRST_LAYER_NORM = 0.15
+
 
 class Perceptron(nn.Module):
     """Dense ReLU layers, each followed by dropout, and a linear output."""
@@ -20,6 +22,9 @@ class Perceptron(nn.Module):
         self.weights = nn.ParameterList(
             glorot(rng, n_out, n_in) for n_in, n_out in pairwise(layer_sizes)
         )
+        # Adam's small steps barely undo large first weights, which stay on as noise.
+        first = self.weights[0].data
+        first *= FIRST_LAYER_NORM / first.norm(dim=1, keepdim=True)
         self.biases = nn.ParameterList(zeros(size) for size in layer_sizes[1:])
         self.dropout = Dropout(dropout, rng)
 
