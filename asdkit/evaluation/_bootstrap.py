@@ -1,6 +1,6 @@
 """Scores of held-out predictions, as observed and with people resampled."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -54,9 +54,14 @@ class Outcomes:
             ]
         )
 
-    def mean_score(self, cells: Iterable[Rows], weights: Floats) -> Floats:
-        """Return (n_metrics, n_draws) means over the cells that define each score."""
-        return mean_defined(self.score_cells(cells, weights))
+    def mean_scores(self, cells: Sequence[Rows], weights: Floats) -> Floats:
+        """Return (2, n_metrics, n_draws) plain and size-weighted means over cells."""
+        scores = self.score_cells(cells, weights)
+        drawn = np.array([weights[self.person[rows]].sum(axis=0) for rows in cells])
+        # A cell counts as often as its people were drawn, or else a person drawn twice
+        # into a small fold would count once, and the interval be too narrow.
+        shares = drawn / np.array([[len(rows)] for rows in cells])
+        return np.array([mean_defined(scores, w[:, None]) for w in (shares, drawn)])
 
     def observe(self, statistic: Callable[[Floats], Floats]) -> Floats:
         """Return a statistic with every person counted once."""

@@ -145,7 +145,7 @@ def _bootstrap(a: Evaluation, b: Evaluation) -> pd.DataFrame:
     folds = list(pair[0].cells(pair[0].repeat, pair[0].fold).values())
 
     def means(weights: Floats) -> Floats:
-        return np.array([outcomes.mean_score(folds, weights) for outcomes in pair])
+        return np.array([outcomes.mean_scores(folds, weights)[0] for outcomes in pair])
 
     mean_a, mean_b = pair[0].observe(means)
     draws = np.subtract(*pair[0].resample(means, N_BOOTSTRAP))

@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import StackingClassifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, check_cv
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from asdkit._compose import estimators_in, keep_index
 from asdkit._phenotypes import subject_groups
 from asdkit._splits import Rows
+from asdkit.evaluation._alignment import holds_scans
 from asdkit.evaluation._folds import IndexSplitter, takes_groups
 from asdkit.evaluation._subjectwise import is_subjectwise, restore
 from asdkit.evaluation._target import Target, take_rows
@@ -40,11 +43,7 @@ def prepare(
 ) -> Any:
     """Return a clone that is seeded, keeps the index and splits people, not scans."""
     estimator = clone(estimator)
-    if not (is_classifier(estimator) or hasattr(estimator, "predict")):
-        raise ValueError(
-            f"{type(estimator).__name__} has no predict method. Pass a classifier, or "
-            "a pipeline that ends in one."
-        )
+    _refuse_unsuitable(estimator, X)
     rng = np.random.default_rng([seed, repeat])
     for step in list(estimators_in(estimator)):
         if is_subjectwise(step):
@@ -65,6 +64,24 @@ def prepare(
         if isinstance(step, StackingClassifier) and not step.passthrough:
             step.set_output(transform="default")
     return estimator
+
+
+def _refuse_unsuitable(estimator: Any, X: Any) -> None:
+    predicts = is_classifier(estimator) or hasattr(estimator, "predict")
+    if not predicts or is_regressor(estimator):
+        raise ValueError(
+            f"{type(estimator).__name__} does not predict classes. Pass a classifier, "
+            "or a pipeline that ends in one."
+        )
+    if holds_scans(X) and all(
+        type(step).__module__.startswith("sklearn.")
+        and not isinstance(step, DummyClassifier | FunctionTransformer)
+        for step in estimators_in(estimator)
+    ):
+        raise ValueError(
+            "X holds time series, but the estimator needs a row of features per "
+            "subject. Start the pipeline with asdkit.Connectivity()."
+        )
 
 
 def _split_by_index(step: Any, X: Any, groups: str | None) -> None:

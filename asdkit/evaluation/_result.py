@@ -13,7 +13,7 @@ from asdkit._phenotypes import find_phenotype, require_phenotype
 from asdkit._validation import name_rows, name_some
 from asdkit.evaluation._bootstrap import Outcomes, percentile_interval
 from asdkit.evaluation._folds import Split
-from asdkit.evaluation._metrics import METRICS, Floats, mean_defined
+from asdkit.evaluation._metrics import METRICS, Floats
 
 AGE_BANDS = (12, 18)
 CONFIDENCE = 0.95
@@ -141,11 +141,8 @@ class Evaluation:
         repeats = list(outcomes.cells(outcomes.repeat).values())
 
         def estimates(weights: Floats) -> Floats:
-            scores = outcomes.score_cells(cells, weights)
-            sizes = np.array([weights[outcomes.person[r]].sum(axis=0) for r in cells])
-            weighted = mean_defined(scores, sizes[:, None])
-            pooled = outcomes.mean_score(repeats, weights)
-            return np.array([mean_defined(scores), weighted, pooled])
+            pooled = outcomes.mean_scores(repeats, weights)[0]
+            return np.array([*outcomes.mean_scores(cells, weights), pooled])
 
         values = outcomes.observe(estimates)
         draws = outcomes.resample(estimates, n_bootstrap)
@@ -190,7 +187,7 @@ class Evaluation:
             cells[group].append(rows)
 
         def estimates(weights: Floats) -> Floats:
-            return np.array([outcomes.mean_score(rows, weights) for rows in cells])
+            return np.array([outcomes.mean_scores(rows, weights)[0] for rows in cells])
 
         scans = ~outcomes.table["row"].duplicated().to_numpy()
         counts = {

@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import make_scorer, recall_score
 from sklearn.model_selection import (
     GridSearchCV,
@@ -238,7 +238,9 @@ def test_the_coding_of_labels_changes_no_score(
         (lambda X, y: {"cv": "site", "X": with_phenotypes(X, site="A")}, "same site"),
         (lambda X, y: {"cv": "site", "X": with_phenotypes(X, site=None)}, "is missing"),
         (lambda X, y: {"cv": "site", "groups": y}, "fewer than two classes"),
-        (lambda X, y: {"estimator": StandardScaler()}, "no predict"),
+        (lambda X, y: {"estimator": StandardScaler()}, "predict classes"),
+        (lambda X, y: {"estimator": Ridge()}, "predict classes"),
+        (lambda X, y: {"X": [np.ones((5, 3))] * len(y)}, "Connectivity"),
         (lambda X, y: {"estimator": VotingClassifier([("a", GaussianNB())])}, "soft"),
     ],
 )

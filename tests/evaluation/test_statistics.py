@@ -8,6 +8,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import LeaveOneOut
 from sklearn.naive_bayes import GaussianNB
 
 from asdkit import with_phenotypes
@@ -98,6 +99,13 @@ def test_the_interval_is_binomial_and_narrowed_by_neither_repeats_nor_scans(nois
         GaussianNB(), pd.concat([X] * 3), np.tile(y, 3), cv="site", n_repeats=2
     )
     assert_allclose(tripled.summary().drop(columns="sd"), once.drop(columns="sd"))
+
+
+def test_folds_of_one_person_get_the_pooled_interval(noisy):
+    X, y = noisy
+    result = evaluate(GaussianNB(), X[:30], y[:30], cv=LeaveOneOut())
+    row = result.summary().loc["accuracy"]
+    assert_allclose(row[["mean_low", "mean_high"]], row[["pooled_low", "pooled_high"]])
 
 
 def test_a_site_with_one_class_keeps_its_accuracy(noisy):
