@@ -145,16 +145,20 @@ def _advance(graph: Words, search: _Search, depth: int) -> None:
     paths, _, pending = search[8:]
     begin = end = ends[depth - 1]
     for word in range(len(frontier)):
-        candidates = ZERO
-        for visit in range(np.uint64(ends[depth - 2]), np.uint64(begin)):
-            candidates |= graph[np.uint64(nodes[visit]), word]
+        if 4 * (begin - ends[depth - 2]) > len(graph):  # Nearly every node is adjacent.
+            candidates = ~ZERO >> np.uint64(max(0, 64 * (word + 1) - len(graph)))
+        else:
+            candidates = ZERO
+            for visit in range(np.uint64(ends[depth - 2]), np.uint64(begin)):
+                candidates |= graph[np.uint64(nodes[visit]), word]
         while candidates:
             node = 64 * word + lowest_bit(candidates)
             candidates &= candidates - ONE
             if not unseen[node]:
                 continue
             count = fill(0.0)
-            if depth == 2:  # Paths of two steps are common neighbours.
+            if depth == 2 and starts[node + 1] - starts[node] > 2 * len(frontier):
+                # Paths of two steps are common neighbours.
                 for part in range(len(frontier)):
                     count = count + overlaps(sources, part, graph[node, part])
             else:
