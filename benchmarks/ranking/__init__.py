@@ -1,1 +1,1 @@
-"""Every model and peer on the same splits of ABIDE: ``python -m benchmarks.ranking``."""
+"""Every model on the same splits of ABIDE: ``python -m benchmarks.ranking``."""

@@ -39,7 +39,8 @@ def table_row(name, result, seconds, recommended):
     if result is not recommended:
         test = compare(result, recommended).loc["auc"]
         gap = "{difference:+.3f} ({low:+.3f} to {high:+.3f})".format(**test)
-    return f"| {' | '.join([name, *cells, gap, locked_scores(result), duration(seconds)])} |"
+    cells = [name, *cells, gap, locked_scores(result), duration(seconds)]
+    return f"| {' | '.join(cells)} |"
 
 
 def main():

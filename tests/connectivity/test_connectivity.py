@@ -44,7 +44,9 @@ def test_default_equals_nilearn(seed, n_regions, length):
 
 
 def test_tangent_equals_nilearn_on_new_subjects(abide_ho):
-    train, test = abide_ho.timeseries.iloc[:12], abide_ho.timeseries.iloc[100::300]
+    # On all regions of so few subjects, nilearn's own mean does not converge.
+    scans = [scan.iloc[:, :40] for scan in abide_ho.timeseries.iloc[::20]]
+    train, test = scans[:-3], scans[-3:]
     ours = Connectivity("tangent", shrinkage="ledoit-wolf", reference="geometric")
     expected = from_nilearn("tangent", train, test)
     assert_allclose(ours.fit(train).transform(test), expected, atol=1e-4)
