@@ -33,7 +33,7 @@ class Connectomes:
         batch = self.subjects[rows]
         if np.ndim(batch[0]) == 2:
             batch = [to_edges(np.asarray(matrix)) for matrix in batch]
-        return np.asarray(batch, dtype=np.float64)
+        return np.ascontiguousarray(batch, dtype=np.float64)
 
 
 def read_connectomes(estimator: BaseEstimator, X: Any, *, reset: bool) -> Connectomes:
