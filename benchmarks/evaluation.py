@@ -62,7 +62,7 @@ def with_fit_and_score(model, X, y, X_test, y_test):
 
 
 def races() -> Iterator[Race]:
-    for n_subjects, n_regions in (100, 20), (871, 111):
+    for n_subjects, n_regions in (100, 20), (500, 111):
         cohort = make_cohort(n_subjects, n_regions, random_state=0)
         scans, y = cohort.timeseries, cohort.target
         edges = Connectivity().fit_transform(scans)
