@@ -16,8 +16,6 @@ MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "null", "none", "<na>"})
 NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 COMMENT = re.compile(r"#+($|\s|\d)")
 ROW_COUNTERS = {"", "unnamed: 0", "index", "time", "tr", "volume", "frame", "timepoint"}
-# Smaller files are read before the compiled reader has been loaded.
-COMPILED_FROM_BYTES = 8192
 MOST_HEAD_LINES = 1000
 
 
@@ -47,12 +45,9 @@ def read_numbers(data: bytes) -> Table:
     separator = _find_separator(data)
     head, start, first = _find_first_row(data, separator)
 
-    values, rows = None, None
-    if len(data) >= COMPILED_FROM_BYTES:
-        from asdkit.datasets._decimals import parse_decimals
-
-        values = parse_decimals(data, start, separator, len(trim(first)))
-    if values is None:
+    try:
+        values, rows = _parse_plain(data[start:], separator), None
+    except ValueError:
         values, rows = _parse_cells(data, start, separator)
     if not ends_in_newline:
         _check_last_number(data, separator)
@@ -112,6 +107,13 @@ def _find_first_row(data: bytes, separator: str) -> tuple[list[str], int, list[s
             head.append(line)
         start += len(raw)
     raise ValueError("holds no table of numbers")
+
+
+def _parse_plain(body: bytes, separator: str) -> np.ndarray:
+    lines = io.BytesIO(body.replace(b"n/a", b"nan"))
+    return np.loadtxt(
+        lines, delimiter=separator.strip(" ") or None, comments=None, ndmin=2
+    )
 
 
 def _body(data: bytes, start: int, separator: str) -> Iterator[tuple[int, list[str]]]:

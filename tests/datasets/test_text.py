@@ -1,16 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from asdkit.datasets._decimals import parse_decimals
 from asdkit.datasets._text import read_numbers
 
 NAMES = ["Left Insula", "Précuneus", "Vermis_3", "PCC"]
 
 
-@pytest.fixture(params=[12, 400], ids=["cell by cell", "compiled"])
+@pytest.fixture(params=[12, 400], ids=["short", "long"])
 def scan(request):
     values = np.random.default_rng(0).normal(size=(request.param, 4)) * [1, 30, 900, 1]
     return pd.DataFrame(values.round(5), columns=NAMES)
@@ -104,20 +101,3 @@ def test_damage_is_named(scan, damage, message):
 def test_other_encodings_are_named(scan):
     with pytest.raises(ValueError, match="UTF-8"):
         read_numbers(plain(scan).encode("utf-16"))
-
-
-@pytest.mark.parametrize("style", ["{:.6f}", "{!r}", "{:.18e}", "{:.9G}"])
-def test_the_compiled_reader_rounds_as_python_does(style):
-    rng = np.random.default_rng(0)
-    numbers = rng.normal(size=20_000) * 10.0 ** rng.integers(-30, 12, 20_000)
-    cells = [style.format(number) for number in numbers.tolist()]
-    values = parse_decimals("\n".join([*cells, ""]).encode(), 0, ",", 1)
-    np.testing.assert_array_equal(values[:, 0], list(map(float, cells)))
-
-
-@given(st.lists(st.text("0123456789.-+eEn/a ", max_size=4), min_size=20, max_size=20))
-def test_the_compiled_reader_is_right_or_declines(cells):
-    for cell in [*cells, "9" * 25, "1e999", "0." + "0" * 90 + "1"]:
-        values = parse_decimals(f"1,{cell}\n".encode(), 0, ",", 2)
-        if values is not None:
-            np.testing.assert_equal(values[0, 1], float(cell.replace("n/a", "nan")))
