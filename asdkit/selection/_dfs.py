@@ -48,7 +48,8 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         The widths of the ReLU layers after the gate.
     gate_penalty : float or "auto", default="auto"
         The strength of the elastic net on the gates, the paper's beta1. "auto" is
-        ``0.15 / sqrt(n_features + 50)``. Lower it to keep more features.
+        ``2.5 / sqrt((n_labelled + 100) * (n_features + 50))``. Lower it to keep more
+        features.
     l1_ratio : float, default=1.0
         The L1 share of the elastic net, the paper's beta2. It makes the exact zeros.
     alpha : float, default=0.02
@@ -151,7 +152,7 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         values = validate_features(self, X, dtype=[np.float64, np.float32], order="C")
         classes, codes = encode_labels(y)
         check_consistent_length(values, codes)
-        settings = self._settings()
+        settings = self._settings(np.count_nonzero(codes != UNLABELLED))
 
         weights = class_weights(self.class_weight, classes, codes)
         folds = stratified_folds(codes, subject_groups(X), self.cv, settings.seed)
@@ -218,9 +219,10 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         check_number(self.alpha, "alpha")
         check_number(self.max_epochs, "max_epochs", positive=True, whole=True)
 
-    def _settings(self) -> Settings:
-        # The more features share the signal, the less gradient each gate receives.
-        automatic = 0.15 / (self.n_features_in_ + 50) ** 0.5
+    def _settings(self, n_labelled: int) -> Settings:
+        # Chance correlations shrink as subjects are added, and so does each gate's
+        # share of the gradient as features are.
+        automatic = 2.5 / ((n_labelled + 100) * (self.n_features_in_ + 50)) ** 0.5
         return Settings(
             check_sizes(self.hidden_layer_sizes),
             automatic if self.gate_penalty == "auto" else float(self.gate_penalty),
