@@ -10,24 +10,18 @@ import pandas as pd
 from numba import njit
 from numpy.typing import NDArray
 
-from asdkit._labels import UNLABELLED
-from asdkit._phenotypes import (
-    find_phenotype,
-    phenotype_table,
-    require_phenotype,
-    subject_groups,
-)
+from asdkit._labels import restates_labels
+from asdkit._phenotypes import find_phenotype, phenotype_table, require_phenotype
 from asdkit._validation import name_rows
 
 Tolerances = dict[str, float | None]
 """The phenotypes in use. None asks for an exact match."""
 
 _AUTOMATIC = ("site", "sex", "handedness")
-_BEYOND_CHANCE = 1e-3
 
 
 def choose_phenotypes(X: Any, phenotypes: Any) -> Tolerances:
-    """Turn the ``phenotypes`` parameter into names, as X spells them, and tolerances."""
+    """Turn the parameter into names, as X spells them, and their tolerances."""
     if isinstance(phenotypes, str):
         phenotypes = _automatic(X) if phenotypes == "auto" else [phenotypes]
     if isinstance(phenotypes, list | tuple):
@@ -124,30 +118,10 @@ def refuse_restated_labels(
     X: Any, tolerances: Tolerances, labels: NDArray[Any]
 ) -> None:
     """Raise if a phenotype gives each subject's class, beyond what chance would do."""
-    groups = subject_groups(X)
     for name in tolerances:
-        people = pd.DataFrame(
-            {
-                "value": pd.factorize(require_phenotype(X, name))[0],
-                "label": labels,
-                "person": np.arange(len(labels)) if groups is None else groups,
-            }
-        )
-        people = people[labels != UNLABELLED].drop_duplicates()
-        # A score that only patients have gives the class away by being missing.
-        known = people[people["value"] >= 0]
-        if _tells_classes_apart(people) or _tells_classes_apart(known):
+        if restates_labels(X, name, labels):
             raise ValueError(
                 f"The phenotype {name!r} restates y: each of its values occurs in one "
                 "class only, so the graph would hand the network the labels of test "
                 "subjects. Name the levels to use, without this one, in phenotypes=."
             )
-
-
-def _tells_classes_apart(people: pd.DataFrame) -> bool:
-    if not people.drop_duplicates(["value", "label"])["value"].is_unique:
-        return False
-    # The chance that everyone is in the class of the first person with their value.
-    shares = people["label"].value_counts(normalize=True)
-    followers = people["label"][people["value"].duplicated()]
-    return bool(np.log(followers.map(shares)).sum() < np.log(_BEYOND_CHANCE))

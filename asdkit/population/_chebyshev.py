@@ -112,7 +112,7 @@ def convolve(
     biases: Sequence[Tensor],
     dropout: Operator = lambda signals: signals,
 ) -> Tensor:
-    """Run the layers on the first one's projected terms; return (..., n_classes, n_nodes)."""
+    """Run every layer from the first one's terms to (..., n_classes, n_nodes)."""
 
     def add_up(terms: Tensor, bias: Tensor) -> Tensor:
         signals = (

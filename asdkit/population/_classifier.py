@@ -1,14 +1,13 @@
 """A graph convolutional network on a graph of subjects."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_consistent_length, check_scalar
+from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from asdkit._labels import encode_labels
@@ -19,8 +18,12 @@ from asdkit._training import (
     Penalty,
     ProbabilisticClassifierMixin,
     as_tensor,
+    check_number,
+    check_sizes,
     class_weights,
+    fit_scaling,
     make_rng,
+    standardize,
     train,
 )
 from asdkit._validation import validate_features
@@ -31,7 +34,7 @@ from asdkit.population._agreement import (
     refuse_restated_labels,
 )
 from asdkit.population._chebyshev import ChebyshevNetwork, Laplacian
-from asdkit.population._graph import EdgeRule, Nodes, extend_graph, fit_graph
+from asdkit.population._graph import EdgeRule, Nodes, Weights, extend_graph, fit_graph
 from asdkit.population._identity import NEW, find_nodes
 from asdkit.population._inference import TrainedNetwork, separate_logits
 from asdkit.population._similarity import Similarity
@@ -120,8 +123,7 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
 
     References
     ----------
-    Shao, Fu, You and Fu (2021). Classification of ASD based on fMRI data with deep
-    learning. Cognitive Neurodynamics 15.
+    Shao et al. (2021). Classification of ASD based on fMRI data with deep learning.
 
     Examples
     --------
@@ -187,25 +189,28 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         -------
         self
         """
+        # An interrupted refit must not pass for a model.
+        vars(self).pop("transduction_", None)
         self._check_parameters()
         features = validate_features(self, X, dtype=_FLOATS, order="C", copy=True)
-        classes, labels = encode_labels(y)
+        self.classes_, labels = encode_labels(y)
         check_consistent_length(features, labels)
-        tolerances = choose_phenotypes(X, self.phenotypes if self.order else ())
-        rule = EdgeRule(tolerances, self.similarity, self.n_neighbors)
-        values = read_phenotypes(X, len(features), tolerances)
-        refuse_restated_labels(X, tolerances, labels)
-        nodes = Nodes(features, encode_phenotypes(values, tolerances))
 
-        self.graph_, self.kernel_width_ = (
-            fit_graph(nodes, rule) if self.order else (None, None)
-        )
-        self.classes_, self.phenotypes_ = classes, list(tolerances)
-        self.features_, self._phenotype_values = features, values
-        self._tolerances = tolerances
-        self.mean_, self.scale_ = _mean_and_deviation(features)
+        tolerances = choose_phenotypes(X, self.phenotypes if self.order else ())
+        refuse_restated_labels(X, tolerances, labels)
+        values = read_phenotypes(X, len(features), tolerances)
+        self.features_, self.phenotypes_ = features, list(tolerances)
+        self._phenotype_values, self._tolerances = values, tolerances
+        self.graph_: Weights | None = None
+        self.kernel_width_: float | None = None
+        if self.order:
+            nodes = Nodes(features, encode_phenotypes(values, tolerances))
+            self.graph_, self.kernel_width_ = fit_graph(nodes, self._edge_rule())
+
+        self.mean_, self.scale_ = fit_scaling(features)
         self._train(labels, subject_groups(X))
-        self.transduction_ = classes[self._logits_of(features, values).argmax(axis=1)]
+        logits = self._logits_of(features, values)
+        self.transduction_ = self.classes_[logits.argmax(axis=1)]
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -216,27 +221,13 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"inference must be 'joint' or 'independent'; got {self.inference!r}."
             )
-        check_scalar(self.order, "order", Integral, min_val=0)
-        for name in "max_epochs", "patience":
-            check_scalar(getattr(self, name), name, Integral, min_val=1)
-        for size in np.ravel(self.hidden_layer_sizes):
-            check_scalar(size, "hidden_layer_sizes", Integral, min_val=1)
-        for name in "dropout", "validation_fraction":
-            check_scalar(
-                getattr(self, name),
-                name,
-                Real,
-                min_val=0,
-                max_val=1,
-                include_boundaries="left",
-            )
-        check_scalar(self.l2, "l2", Real, min_val=0)
-        check_scalar(
-            self.learning_rate,
-            "learning_rate",
-            Real,
-            min_val=0,
-            include_boundaries="neither",
+        check_number(self.order, "order", whole=True)
+        check_number(self.l2, "l2")
+        check_number(self.validation_fraction, "validation_fraction", below=1)
+
+    def _edge_rule(self) -> EdgeRule:
+        return EdgeRule(
+            self._tolerances, self.similarity, self.n_neighbors, self.kernel_width_
         )
 
     def _train(self, labels: NDArray[np.intp], groups: NDArray[np.intp] | None) -> None:
@@ -250,7 +241,7 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         network = ChebyshevNetwork(
             as_tensor(self._standardize(self.features_), self.device),
             None if self.graph_ is None else Laplacian(self.graph_, self.device),
-            [*np.ravel(self.hidden_layer_sizes), len(self.classes_)],
+            [*check_sizes(self.hidden_layer_sizes), len(self.classes_)],
             self.order,
             self.dropout,
             rng,
@@ -270,10 +261,8 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         )
         self.coefs_ = [layer.numpy(force=True) for layer in network.weights]
         self.intercepts_ = [layer.numpy(force=True) for layer in network.biases]
-        self.loss_curve_, self.validation_loss_curve_ = (
-            history.loss,
-            history.validation_loss,
-        )
+        self.loss_curve_ = history.loss
+        self.validation_loss_curve_ = history.validation_loss
         self.n_iter_, self.best_epoch_ = len(history.loss), history.best_epoch
         with torch.no_grad():
             every_node = torch.arange(len(labels), device=self.device)
@@ -285,11 +274,10 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         Adam moves every weight by the same step, so wide rows of plain z-scores would
         be memorised in an epoch or two.
         """
-        scores = features - self.mean_
-        scores /= np.where(self.scale_ > 0, self.scale_, np.inf)
+        scores = standardize(features, self.mean_, self.scale_)
         scores.clip(-_LARGEST_Z_SCORE, _LARGEST_Z_SCORE, out=scores)
-        scores /= np.sqrt(max(np.count_nonzero(self.scale_), 1))
-        return scores.astype(np.float32)
+        scores /= max(int(np.count_nonzero(self.scale_)), 1) ** 0.5
+        return scores
 
     def _logits(self, X: Any) -> NDArray[np.float32]:
         check_is_fitted(self)
@@ -318,27 +306,13 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
     def _logits_with(self, new: Nodes, fitted: Nodes) -> NDArray[np.float32]:
         """Return the logits of the fitted subjects, then of the new ones."""
         network = TrainedNetwork(self.coefs_, self.intercepts_)
-        rule = EdgeRule(
-            self._tolerances, self.similarity, self.n_neighbors, self.kernel_width_
-        )
-        terms = torch.cat(
-            [
-                network.project(self._standardize(nodes.features))
-                for nodes in (fitted, new)
-            ],
-            dim=-1,
-        )
+        inputs = (self._standardize(nodes.features) for nodes in (fitted, new))
+        terms = torch.cat([network.project(values) for values in inputs], dim=-1)
         if self.graph_ is None:
             return network.logits(terms, None)
+        rule = self._edge_rule()
         if self.inference == "joint":
-            return network.logits(
-                terms, Laplacian(extend_graph(self.graph_, new, fitted, rule))
-            )
+            graph = extend_graph(self.graph_, new, fitted, rule)
+            return network.logits(terms, Laplacian(graph))
         logits = separate_logits(network, terms, self.graph_, new, fitted, rule)
         return np.vstack([self._fitted_logits, logits])
-
-
-def _mean_and_deviation(features: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return each feature's mean and standard deviation, exactly 0 if it is constant."""
-    shifted = np.subtract(features, features[0], dtype=np.float64)
-    return features[0] + shifted.mean(axis=0), shifted.std(axis=0)

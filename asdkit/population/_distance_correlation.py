@@ -14,7 +14,7 @@ many rows at once in the processor's vector lanes.
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement, pairwise, product
 from math import isqrt
 from typing import Any
 
@@ -52,11 +52,6 @@ def pairwise_distance_correlation(X: Any, Y: Any = None) -> NDArray[Any]:
     -------
     ndarray of shape (n_rows_X, n_rows_Y)
         Values in [0, 1]; float32, which is faster, if the inputs are float32.
-
-    References
-    ----------
-    Szekely, Rizzo and Bakirov (2007). Measuring and testing dependence by correlation
-    of distances. The Annals of Statistics 35(6).
 
     Examples
     --------
@@ -185,14 +180,15 @@ def _aligned_zeros(n_rows: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     return zeros.numpy().view(dtype)
 
 
-def _squared_correlations(x: _Tile, y: _Tile) -> NDArray[Any]:
+def _squared_correlations(x: _Tile, y: _Tile) -> NDArray[np.float64]:
     n_x, n_y, dtype = len(x.order), len(y.order), x.lanes.dtype
-    ramps, bridges = _aligned_zeros(n_y, dtype), _aligned_zeros(n_x, dtype)
-    ramp, running = _aligned_zeros(len(x.lanes), dtype), _aligned_zeros(1, dtype)[0]
-    for low, high in zip(x.cuts[:-1], x.cuts[1:], strict=True):
+    ramp, scratch = _aligned_zeros(len(x.lanes), dtype), _aligned_zeros(2, dtype)
+    # The blocks are added up in float64, or their small terms would be lost.
+    ramps, bridges = np.zeros((n_y, _LANES)), np.zeros((n_x, _LANES))
+    for low, high in pairwise(x.cuts):
         centred_ramp(x.lanes, low, high, ramp)
-        add_ramp_term(ramp, y.order, y.gaps, running, ramps)
-    add_bridge_term(x.order, x.rise, x.fall, y.lanes, bridges)
+        add_ramp_term(ramp, y.order, y.gaps, *scratch, ramps)
+    add_bridge_term(x.order, x.rise, x.fall, y.lanes, scratch[0], bridges)
     # einsum, since BLAS would start threads of its own beside ours.
     centring = np.einsum("xp,yp->xy", x.bridge_sums, y.centring)
     return ramps.T[:n_x] + bridges[:, :n_y] - 2 * centring

@@ -29,10 +29,13 @@ def centred_ramp(lanes: Any, low: Any, high: Any, ramp: Any) -> None:
 
 
 @_kernel
-def add_ramp_term(ramp: Any, order: Any, gaps: Any, running: Any, out: Any) -> None:
+def add_ramp_term(
+    ramp: Any, order: Any, gaps: Any, running: Any, total: Any, out: Any
+) -> None:
     """Add ``ramp @ Ky @ ramp`` to ``out[y, x]``: gaps times squared running sums."""
     for y in range(len(order)):
         running.fill(0)
+        total.fill(0)
         for k in range(0, order.shape[1], STEP):
             i0, i1, i2, i3 = _four(order[y], k)
             g0, g1, g2, g3 = _four(gaps[y], k)
@@ -41,16 +44,21 @@ def add_ramp_term(ramp: Any, order: Any, gaps: Any, running: Any, out: Any) -> N
                 s1 = s0 + ramp[i1, x]
                 s2 = s1 + ramp[i2, x]
                 s3 = running[x] = s2 + ramp[i3, x]
-                out[y, x] += g0 * s0 * s0 + g1 * s1 * s1 + g2 * s2 * s2 + g3 * s3 * s3
+                total[x] += g0 * s0 * s0 + g1 * s1 * s1 + g2 * s2 * s2 + g3 * s3 * s3
+        for x in range(len(total)):
+            out[y, x] += total[x]
 
 
 @_kernel
-def add_bridge_term(order: Any, rise: Any, fall: Any, lanes: Any, out: Any) -> None:
+def add_bridge_term(
+    order: Any, rise: Any, fall: Any, lanes: Any, total: Any, out: Any
+) -> None:
     """Add ``sum(bridges * Ky)`` to ``out[x, y]``, in squares of 4 by 4 features."""
     n_rows, n_blocks, size = rise.shape
     for x, block in np.ndindex(n_rows, n_blocks):
         features = order[x, block * size :]
         rises, falls = rise[x, block], fall[x, block]
+        total.fill(0)
         for j in range(0, size, STEP):
             j0, j1, j2, j3 = _four(features, j)
             for i in range(0, j + 1, STEP):
@@ -61,12 +69,14 @@ def add_bridge_term(order: Any, rise: Any, fall: Any, lanes: Any, out: Any) -> N
                 w3 = _bridge_row(rises, falls, i + 3, j)
                 for y in range(lanes.shape[1]):
                     others = lanes[j0, y], lanes[j1, y], lanes[j2, y], lanes[j3, y]
-                    out[x, y] += (
+                    total[y] += (
                         _weighted_minima(w0, lanes[i0, y], others)
                         + _weighted_minima(w1, lanes[i1, y], others)
                         + _weighted_minima(w2, lanes[i2, y], others)
                         + _weighted_minima(w3, lanes[i3, y], others)
                     )
+        for y in range(len(total)):
+            out[x, y] += total[y]
 
 
 @_inlined

@@ -205,13 +205,13 @@ def _refuse_oversized(
     if n_neighbors is None and n_nodes > MOST_DENSE_NODES:
         problem = (
             f"A dense graph of {n_nodes:,} subjects needs {4e-9 * n_nodes**2:,.1f} GB "
-            f"of memory a copy; the limit is {MOST_DENSE_NODES:,} subjects. Use a sparse "
-            "graph, such as n_neighbors=10 with similarity='correlation'"
+            f"of memory a copy; the limit is {MOST_DENSE_NODES:,} subjects. Use a "
+            "sparse graph, such as n_neighbors=10 with similarity='correlation'"
         )
     elif n_neighbors and n_nodes * min(n_neighbors, n_nodes) > MOST_SPARSE_EDGES:
         problem = (
-            f"{n_nodes:,} subjects with n_neighbors={n_neighbors:,} exceed the limit of "
-            f"{MOST_SPARSE_EDGES:,} edges. Lower n_neighbors to "
+            f"{n_nodes:,} subjects with n_neighbors={n_neighbors:,} exceed the limit "
+            f"of {MOST_SPARSE_EDGES:,} edges. Lower n_neighbors to "
             f"{MOST_SPARSE_EDGES // n_nodes:,} or less"
         )
     else:
