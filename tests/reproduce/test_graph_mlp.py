@@ -23,7 +23,6 @@ from asdkit.reproduce._graph_mlp_report import (
     TUNED,
     score_sites,
     summarize,
-    welch_tests,
 )
 from asdkit.reproduce._protocols import (
     PAPER,
@@ -31,6 +30,7 @@ from asdkit.reproduce._protocols import (
     SCORES,
     SHUFFLED,
 )
+from asdkit.reproduce._signs_report import welch_tests
 
 
 def test_a_sites_labels_do_not_change_its_predictions(
