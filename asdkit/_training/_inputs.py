@@ -4,6 +4,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 _VALUES_AT_ONCE = 2**18
@@ -32,6 +33,14 @@ def check_sizes(hidden_layer_sizes: Any) -> list[int]:
     for size in sizes:
         check_number(size, "Each of hidden_layer_sizes", positive=True, whole=True)
     return list(sizes)
+
+
+def check_device(device: Any) -> None:
+    """Refuse a device that torch does not know or this machine does not have."""
+    try:
+        torch.empty(0, device=device)
+    except (AssertionError, RuntimeError, TypeError) as error:
+        raise ValueError(f"device={device!r} cannot be used: {error}") from error
 
 
 def fit_scaling(X: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from torch import Tensor, nn
 
-from asdkit._training._inputs import check_number
+from asdkit._training._inputs import check_device, check_number
 
 # From this many multiplications on, oneDNN repays its set-up. It is up to twice as
 # fast as torch's default, MKL, which leaves AVX-512 unused on AMD processors.
@@ -22,6 +22,7 @@ def make_rng(random_state: Any) -> np.random.Generator:
 
 def as_tensor(values: ArrayLike, device: str = "cpu") -> Tensor:
     """Return a float32 tensor, which shares the array's memory where it can."""
+    check_device(device)
     return torch.from_numpy(np.require(values, np.float32, ["C", "W", "E"])).to(device)
 
 

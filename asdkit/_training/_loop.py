@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from asdkit._training._inputs import check_number
+from asdkit._training._inputs import check_device, check_number
 
 with warnings.catch_warnings():
     # skorch imports PyTorch Geometric if it is installed, and that warns.
@@ -108,6 +108,7 @@ def train(
         Whether to show a progress bar.
     """
     check_number(learning_rate, "learning_rate", positive=True)
+    check_device(device)
     check_number(tol, "tol")
     check_number(max_epochs, "max_epochs", positive=True, whole=True)
     for name, count in [

@@ -160,6 +160,7 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         self.device = device
         self.verbose = verbose
 
+    @torch.inference_mode(False)
     def fit(self, X: Any, y: Any) -> Self:
         """Train the network.
 

@@ -52,8 +52,9 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         features.
     l1_ratio : float, default=1.0
         The L1 share of the elastic net, the paper's beta2. It makes the exact zeros.
-    alpha : float, default=0.02
-        The weight of the other layers' summed squares, as in the paper.
+    alpha : float or "auto", default="auto"
+        The weight of the other layers' summed squares, as in the paper. "auto" is
+        ``0.3 / sqrt(n_labelled + 100)``.
     learning_rate : float, default=0.04
         Adam's step size.
     max_epochs : int, default=100
@@ -76,8 +77,8 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         The gates of each fold's network.
     ranking_ : ndarray of shape (n_features,)
         Each feature's rank, 1 for the best. Ties go to the earlier column.
-    gate_penalty_ : float
-        The gate penalty that was used.
+    gate_penalty_, alpha_ : float
+        The penalties that were used.
     loss_curve_ : ndarray of shape (max_epochs,)
         The training cross-entropy per epoch, averaged over the folds.
     n_features_in_ : int
@@ -111,7 +112,7 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         hidden_layer_sizes: Any = (16,),
         gate_penalty: float | str = "auto",
         l1_ratio: float = 1.0,
-        alpha: float = 0.02,
+        alpha: float | str = "auto",
         learning_rate: float = 0.04,
         max_epochs: int = 100,
         class_weight: Any = None,
@@ -170,7 +171,7 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         self.fold_weights_, self.loss_curve_ = cached_training(
             values, codes, row_weights, settings, self.verbose
         )
-        self.gate_penalty_ = settings.gate_penalty
+        self.gate_penalty_, self.alpha_ = settings.gate_penalty, settings.alpha
         self.scores_ = self.fold_weights_.sum(axis=0)
         self.ranking_ = np.argsort(np.argsort(-self.scores_, kind="stable")) + 1
         self._warn_if_short()
@@ -211,23 +212,24 @@ class DFSSelector(SelectorMixin, BaseEstimator):
             raise ValueError(
                 f"cv must be a number of folds, 2 or more. Got {self.cv!r}."
             )
-        if self.gate_penalty != "auto":
-            check_number(self.gate_penalty, "gate_penalty, unless 'auto',")
+        for name in ("gate_penalty", "alpha"):
+            if (penalty := getattr(self, name)) != "auto":
+                check_number(penalty, f"{name}, unless 'auto',")
         check_number(self.l1_ratio, "l1_ratio")
         if self.l1_ratio > 1:
             raise ValueError(f"l1_ratio must be at most 1. Got {self.l1_ratio!r}.")
-        check_number(self.alpha, "alpha")
         check_number(self.max_epochs, "max_epochs", positive=True, whole=True)
 
     def _settings(self, n_labelled: int) -> Settings:
         # Chance correlations shrink as subjects are added, and so does each gate's
         # share of the gradient as features are.
-        automatic = 2.5 / ((n_labelled + 100) * (self.n_features_in_ + 50)) ** 0.5
+        chance = (n_labelled + 100) ** -0.5
+        automatic = 2.5 * chance * (self.n_features_in_ + 50) ** -0.5
         return Settings(
             check_sizes(self.hidden_layer_sizes),
             automatic if self.gate_penalty == "auto" else float(self.gate_penalty),
             self.l1_ratio,
-            self.alpha,
+            0.3 * chance if self.alpha == "auto" else float(self.alpha),
             self.learning_rate,
             self.max_epochs,
             self.device,
@@ -237,7 +239,11 @@ class DFSSelector(SelectorMixin, BaseEstimator):
     def _warn_if_short(self) -> None:
         n_kept, n_features = self.get_support().sum(), len(self.scores_)
         if n_kept < (1 if self.k == "all" else self.k):
-            advice = " Lower gate_penalty to keep more." if n_kept < n_features else ""
+            advice = (
+                " Lower gate_penalty or alpha to keep more."
+                if n_kept < n_features
+                else ""
+            )
             warnings.warn(
                 f"Only {n_kept} of {n_features} features have a non-zero score, fewer "
                 f"than k={self.k}; keeping those {n_kept}.{advice}",

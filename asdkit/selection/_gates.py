@@ -102,6 +102,7 @@ class FoldLoss(nn.Module):
         return (losses * self.row_weights).sum()
 
 
+@torch.inference_mode(False)
 def train_gates(
     X: NDArray[np.float32],
     codes: NDArray[np.intp],
