@@ -34,7 +34,7 @@ def reproduce_dfs_gcn(
         The folder for ``pieces``, from which an interrupted run resumes, and for
         ``report``. Earlier results in it stay as they are.
     full : bool, default=False
-        Run 15 feature counts instead of 6. The default run's pieces are reused.
+        Run 15 feature counts instead of 5. The default run's pieces are reused.
     data_dir : path-like, optional
         nilearn's cache, as in :func:`asdkit.datasets.fetch_abide`.
     n_jobs : int, optional

@@ -38,9 +38,9 @@ PROTOCOLS = (PAPER, LEAK_FREE, SHUFFLED)
 NO_SELECTOR = "none"
 AS_PRINTED = "GCN, eq. 9 as printed"
 
-DEFAULT_COUNTS = (40, 80, 160, 400, 800, 2000)
+DEFAULT_COUNTS = (40, 80, 160, 400, 800)
 # The paper names its nine counts only in a figure; these include all of its Table 3.
-FULL_COUNTS = (*DEFAULT_COUNTS, 200, 250, 300, 600, 700, 900, 2500, 3000, 6000)
+FULL_COUNTS = (*DEFAULT_COUNTS, 200, 250, 300, 600, 700, 900, 2000, 2500, 3000, 6000)
 
 
 def read_published(name: str) -> pd.DataFrame:
@@ -83,7 +83,7 @@ class Grid:
     """What to run.
 
     ``fixed_counts`` lists each (selector, classifier) with the feature count that the
-    leak-free protocol reports. Each also runs at every one of ``counts``.
+    leak-free protocol reports. The paper's protocol picks among ``counts``.
     """
 
     counts: tuple[int, ...] = DEFAULT_COUNTS
@@ -198,11 +198,14 @@ def _plan(grid: Grid, n_edges: int) -> list[tuple[str, Fit]]:
         grid.fixed_counts.items(), PROTOCOLS
     ):
         selects = selector != NO_SELECTOR
-        counts = {min(k, n_edges) for k in (*grid.counts, fixed)}
+        if model == AS_PRINTED or not selects:
+            counts = [fixed]
+        else:
+            counts = [*grid.counts, fixed] if protocol == LEAK_FREE else [*grid.counts]
         on_all = protocol != LEAK_FREE or not selects
         plan += [
             (protocol, Fit(selector, model, k, protocol == SHUFFLED, on_all))
-            for k in (sorted(counts) if selects else [n_edges])
+            for k in sorted({min(k, n_edges) for k in counts})
         ]
     return plan
 

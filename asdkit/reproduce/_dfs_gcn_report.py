@@ -33,6 +33,7 @@ from asdkit.reproduce._shared_report import (
 
 _COLUMNS = (PUBLISHED, *PROTOCOLS)
 _CELL = ["selector", "model", "protocol"]
+_NOT_AS_PRINTED = f"model != {AS_PRINTED!r}"
 _N_TOP = 30
 # As the text has them. The rows of its Table 4 add up otherwise.
 _COUNTS_IN_TEXT = {"left": 9, "right": 10, "inter": 11, "under": 25, "over": 5}
@@ -53,6 +54,7 @@ def make_report(results: Results, cohort: Cohort, grid: Grid, seed: int) -> Repo
         "the shuffled column scores above chance comes from the protocol alone."
     )
     _add_scores(report, results, grid)
+    _add_equation_9(report, results)
     _add_curves(report, results)
     _add_connections(report, results, cohort, grid)
     _add_cohort(report, cohort)
@@ -76,8 +78,7 @@ def headline(results: Results, grid: Grid) -> str:
 
 def summarize(results: Results, grid: Grid) -> pd.DataFrame:
     """Return each protocol's feature count, and its scores' mean and sd over folds."""
-    groups = results.folds.groupby([*_CELL, "n_features"], sort=False)[SCORES]
-    means = groups.mean().join(groups.std().add_suffix("_sd")).reset_index()
+    means = _average_folds(results).query(_NOT_AS_PRINTED)
     fixed = [grid.fixed_counts[s, m] for s, m in means[_CELL[:2]].to_numpy()]
     fixed = np.minimum(fixed, results.edges.shape[1])
     may_report = (means["protocol"] != LEAK_FREE) | (means["n_features"] == fixed)
@@ -86,14 +87,18 @@ def summarize(results: Results, grid: Grid) -> pd.DataFrame:
     return pd.concat([best, published.assign(protocol=PUBLISHED)]).set_index(_CELL)
 
 
+def _average_folds(results: Results) -> pd.DataFrame:
+    groups = results.folds.groupby([*_CELL, "n_features"], sort=False)[SCORES]
+    return groups.mean().join(groups.std().add_suffix("_sd")).reset_index()
+
+
 def _add_scores(report: Report, results: Results, grid: Grid) -> None:
     summary = summarize(results, grid)
-    is_printed = summary.index.get_level_values("model") == AS_PRINTED
     report.section("Scores (Table 2)")
     for score, title in TITLES.items():
         report.table(
             f"table2_{score}",
-            side_by_side(with_deviation(summary[~is_printed], score), _COLUMNS),
+            side_by_side(with_deviation(summary, score), _COLUMNS),
             f"{title}: mean ± standard deviation over the folds.",
         )
     report.table("scores", summary, "The same, as numbers.", show=False)
@@ -105,25 +110,32 @@ def _add_scores(report: Report, results: Results, grid: Grid) -> None:
         show=False,
     )
     report.section("Feature counts (Table 3)")
-    counts = side_by_side(summary["n_features"][~is_printed], _COLUMNS)
+    counts = side_by_side(summary["n_features"], _COLUMNS)
     report.table("table3", counts.astype("Int64"), "The count behind each score.")
 
+
+def _add_equation_9(report: Report, results: Results) -> None:
     report.section("Equation 9")
     report.text(
         "As printed, equation 9 gives more similar subjects a smaller weight. "
         "Elsewhere in this report the kernel is of one minus the distance correlation."
     )
-    both = summary.query("selector == 'DFS' and model in ('GCN', @AS_PRINTED)")
+    means = _average_folds(results).query("selector == 'DFS'")
+    (count,) = means.loc[means["model"] == AS_PRINTED, "n_features"].unique()
+    both = means[
+        means["model"].isin(["GCN", AS_PRINTED]) & (means["n_features"] == count)
+    ]
+    both = both.set_index(["model", "protocol"])
     scores = pd.concat(
         {score: with_deviation(both, score) for score in SCORES}, names=["score"]
     )
-    table = side_by_side(scores.droplevel("selector"), PROTOCOLS)
-    report.table("equation9", table, "DFS and the GCN, with either kernel.")
+    caption = f"The GCN on DFS's top {count} edges, with either kernel."
+    report.table("equation9", side_by_side(scores, PROTOCOLS), caption)
 
 
 def _add_curves(report: Report, results: Results) -> None:
     report.section("Scores by feature count (Figure 4)")
-    folds = results.folds.query("model != @AS_PRINTED")
+    folds = results.folds.query(_NOT_AS_PRINTED)
     for selector in ("DFS", "RFE", "Fisher"):
         axes = report.figure(
             f"figure4_{selector.lower()}",

@@ -19,7 +19,9 @@ def dfs_grid():
     cells = [("DFS", model) for model in classifiers]
     cells += [("RFE", "Logistic"), ("Fisher", "SVM"), ("none", "SVM")]
     fixed = dict.fromkeys(cells, 20) | {("none", "SVM"): 6105}
-    return _dfs_gcn.Grid((5,), 3, fixed, DFSSelector(cv=2, max_epochs=30), classifiers)
+    return _dfs_gcn.Grid(
+        (5, 20), 3, fixed, DFSSelector(cv=2, max_epochs=30), classifiers
+    )
 
 
 @pytest.fixture(scope="session")

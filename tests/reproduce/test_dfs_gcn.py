@@ -49,12 +49,12 @@ def test_leak_free_gcn_equals_a_fit_without_the_test_labels(
     test = make_splits(X, y, cv=3, random_state=3)[1].test
     hidden = y.astype(float)
     hidden.iloc[test] = np.nan
-    dfs = clone(dfs_grid.dfs).set_params(k=5, random_state=3)
+    dfs = clone(dfs_grid.dfs).set_params(k=20, random_state=3)
     gcn = clone(dfs_grid.classifiers[name]).set_params(random_state=4)
     model = make_pipeline(dfs, gcn).fit(X, hidden)
     probability = model.predict_proba(X.iloc[test])[:, 1]
     expected = score_predictions(y.iloc[test], probability > 0.5, probability)
-    found = folds_of(dfs_results, "DFS", name, LEAK_FREE, 5).iloc[1]
+    found = folds_of(dfs_results, "DFS", name, LEAK_FREE, 20).iloc[1]
     np.testing.assert_allclose(found, [expected[score] for score in SCORES])
     np.testing.assert_array_equal(
         dfs_results.rankings[Ranking("DFS", False, 1)], dfs.scores_

@@ -101,7 +101,7 @@ def test_a_killed_run_resumes_with_the_same_result(
     resumed = _dfs_gcn.run_grid(*arguments, seed=3, verbose=True)
     assert capsys.readouterr().out.splitlines() == [
         "Rankings: 0 to compute, 15 kept.",
-        "Cross-validations: 51 to compute, 5 kept.",
+        "Cross-validations: 48 to compute, 5 kept.",
     ]
     pd.testing.assert_frame_equal(resumed.folds, dfs_results.folds, check_exact=True)
 
