@@ -44,3 +44,44 @@ def make_dfs_gcn(
         ("gcn", PopulationGCNClassifier(random_state=random_state)),
     ]
     return keep_index(Pipeline(steps))
+
+
+def make_population_gcn(*, random_state: Any = None) -> Pipeline:
+    """Build the most accurate pipeline found that ends in the population GCN.
+
+    Every edge of the matrix logarithm feeds first-order filters on a sparse graph.
+    Weight decay takes the place of selection, dropout and early stopping, so all the
+    labels train the network. ``set_params(gcn__order=0)`` gives the same network
+    without a graph, which on ABIDE scores within noise of it.
+
+    Parameters
+    ----------
+    random_state : int, RandomState instance or None, default=None
+        Seeds the network.
+
+    Returns
+    -------
+    Pipeline
+        The steps ``connectivity`` and ``gcn``.
+
+    Examples
+    --------
+    >>> from asdkit.datasets import make_cohort
+    >>> from asdkit.pipelines import make_population_gcn
+    >>> cohort = make_cohort(n_subjects=60, n_regions=12, random_state=0)
+    >>> model = make_population_gcn(random_state=0)
+    >>> model.fit(cohort.timeseries, cohort.target)["gcn"].transduction_.shape
+    (60,)
+    """
+    gcn = PopulationGCNClassifier(
+        similarity="correlation",
+        n_neighbors=10,
+        order=1,
+        dropout=0.0,
+        l2=5e-3,
+        max_epochs=60,
+        validation_fraction=0.0,
+        random_state=random_state,
+    )
+    steps = [("connectivity", Connectivity(kind="logarithm")), ("gcn", gcn)]
+    return keep_index(Pipeline(steps))

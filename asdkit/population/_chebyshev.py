@@ -7,6 +7,7 @@ exceed 2, and with that bound for the largest one the rescaled Laplacian is
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -15,13 +16,15 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from asdkit._training import Dropout, as_tensor, glorot, linear, zeros
+from asdkit._training import Dropout, as_tensor, glorot, linear, pack, zeros
 from asdkit.population._graph import Weights
 
 Operator = Callable[[Tensor], Tensor]
 
 # Below this, a node is isolated as far as float32 can tell.
 _LEAST_DEGREE = 1e-30
+# From this many on, `linear` is faster than a plain product.
+_MANY_CHANNELS = 8
 
 
 class Laplacian:
@@ -41,7 +44,13 @@ class Laplacian:
         rows = signals.flatten(end_dim=-2)
         if self.weights.is_sparse_csr:
             return (self.weights @ rows.T.contiguous()).T.reshape(signals.shape)
-        return (rows @ self.weights).view(signals.shape)
+        if len(rows) < _MANY_CHANNELS:
+            return (rows @ self.weights).view(signals.shape)
+        return linear(self._packed, rows).T.contiguous().view(signals.shape)
+
+    @cached_property
+    def _packed(self) -> Tensor:
+        return pack(self.weights, _MANY_CHANNELS)
 
 
 class SeparateLaplacians:
@@ -140,10 +149,12 @@ class ChebyshevNetwork(nn.Module):
         rng: np.random.Generator,
     ) -> None:
         super().__init__()
-        self.features, self.laplacian = features, laplacian
+        n_features, n_terms = features.shape[1], (order + 1) * layer_sizes[0]
+        self.features = features if dropout else pack(features, n_terms)
+        self.laplacian = laplacian
         self.weights = nn.ParameterList(
             glorot(rng, order + 1, n_out, n_in)
-            for n_in, n_out in pairwise([features.shape[1], *layer_sizes])
+            for n_in, n_out in pairwise([n_features, *layer_sizes])
         )
         self.biases = nn.ParameterList(zeros(size) for size in layer_sizes)
         self.dropout = Dropout(dropout, rng)

@@ -51,7 +51,7 @@ def pairwise_distance_correlation(X: Any, Y: Any = None) -> NDArray[Any]:
     Returns
     -------
     ndarray of shape (n_rows_X, n_rows_Y)
-        Values in [0, 1]; float32, which is faster, if the inputs are float32.
+        Values in [0, 1].
 
     Examples
     --------
@@ -60,22 +60,20 @@ def pairwise_distance_correlation(X: Any, Y: Any = None) -> NDArray[Any]:
     >>> pairwise_distance_correlation([x], [[2, 1, 0, -1, -2], [4, 1, 0, 1, 4]])
     array([[1.        , 0.5159...]])
     """
-    floats = [np.float64, np.float32]
-    first = validate_features(None, X, dtype=floats)
-    second = None if Y is None else validate_features(None, Y, dtype=floats)
+    first = validate_features(None, X)
+    second = None if Y is None else validate_features(None, Y)
     if second is not None and first.shape[1] != second.shape[1]:
         raise ValueError(
             f"X has {first.shape[1]} features but Y has {second.shape[1]}; distance "
             "correlation pairs them one to one."
         )
-    dtype = first.dtype if second is None else np.result_type(first, second)
-    return distance_correlations(first, second, dtype)
+    return distance_correlations(first, second, np.float64)
 
 
 def distance_correlations(
     X: NDArray[Any], Y: NDArray[Any] | None, dtype: DTypeLike
 ) -> NDArray[Any]:
-    """Do the work of `pairwise_distance_correlation` on validated arrays."""
+    """Work on validated arrays. float32 is faster, and good to about 1e-5."""
     other = X if Y is None else Y
     squared = np.empty((len(X), len(other)), dtype)
     if _dcor_is_faster(*squared.shape, X.shape[1]):

@@ -18,6 +18,10 @@ def by_definition(X):
     return np.sqrt((covariances / np.outer(norms, norms)).clip(0))
 
 
+def in_float32(X):
+    return _distance_correlation.distance_correlations(X, None, np.float32)
+
+
 def by_dcor(X, Y):
     import dcor
 
@@ -25,13 +29,12 @@ def by_dcor(X, Y):
 
 
 @pytest.mark.parametrize("n_features", [1, 2, 3, 5, 24, 37, 300])
-@pytest.mark.parametrize(("dtype", "tolerance"), [("f8", 1e-10), ("f4", 1e-5)])
-def test_equals_the_definition(n_features, dtype, tolerance):
-    X = np.random.default_rng(0).standard_cauchy((8, n_features)).astype(dtype)
+def test_equals_the_definition(n_features):
+    X = np.random.default_rng(0).standard_cauchy((8, n_features))
     X[0], X[1], X[2] = 3, X[1].round(), X[3] ** 2
-    result = pairwise_distance_correlation(X)
-    assert result.dtype == dtype
-    assert_allclose(result, by_definition(X.astype(float)), atol=tolerance)
+    expected = by_definition(X)
+    assert_allclose(pairwise_distance_correlation(X), expected, atol=1e-10)
+    assert_allclose(in_float32(X), expected, atol=1e-5)
 
 
 @given(
@@ -51,7 +54,7 @@ def test_equals_dcor_on_abide(abide_ho, n_edges):
     X = edges.to_numpy(float)[:, :n_edges]
     expected = by_dcor(X, X)
     assert_allclose(pairwise_distance_correlation(X), expected, atol=1e-9)
-    assert_allclose(pairwise_distance_correlation(X.astype("f4")), expected, atol=1e-5)
+    assert_allclose(in_float32(X), expected, rtol=1e-5, atol=1e-6)
 
 
 def test_tiles_and_threads_make_one_symmetric_matrix(monkeypatch):
