@@ -21,7 +21,7 @@ def class_weights(
     )
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
         raise ValueError(
-            f"class_weight must be finite, non-negative and not all zero; got {class_weight}."
+            f"class_weight must be finite, at least 0 and not all 0: {class_weight}."
         )
     return np.asarray(weights)
 
@@ -36,7 +36,7 @@ class CrossEntropy(nn.Module):
         self.register_buffer("weights", as_tensor(weights))
 
     def forward(self, logits: Tensor, codes: Tensor) -> Tensor:
-        """Divide by the rows, not their weights, so one-class batches keep their weight."""
+        """Divide by the rows, not by their weights, which would cancel in a batch."""
         total = nn.functional.cross_entropy(
             logits, codes, self.weights, reduction="sum"
         )
@@ -49,7 +49,7 @@ class ProbabilisticClassifierMixin(ClassifierMixin):
     classes_: NDArray[Any]
 
     def _logits(self, X: Any) -> NDArray[Any]:
-        """Check that the estimator is fitted, validate X, and return a column per class."""
+        """Check the fit and X, and return a column of logits per class."""
         raise NotImplementedError
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

@@ -65,7 +65,7 @@ class Dropout(nn.Module):
         """Zero a share ``rate`` of the values while training, and rescale the rest."""
         if not self.training or self.rate == 0:
             return values
-        # Four decisions from each raw 64-bit draw: ten times faster than torch's dropout.
+        # Four decisions from each raw 64-bit draw: far faster than torch's dropout.
         size = values.numel()
         draws = self.rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size]
         mask = (draws >= int(self.rate * 2**16)) * np.float32(1 / (1 - self.rate))

@@ -45,7 +45,7 @@ class Penalty:
 
 @dataclass(frozen=True)
 class History:
-    """Losses per epoch, without penalties, and the epoch (from 0) whose weights were kept."""
+    """Losses per epoch, without penalties, and which epoch (from 0) was kept."""
 
     loss: NDArray[np.float64]
     validation_loss: NDArray[np.float64]
@@ -163,7 +163,7 @@ def train(
 def _batches(
     data: Batch, batch_size: int | None, rng: np.random.Generator
 ) -> Iterator[Batch]:
-    """Yield shuffled batches of at most ``batch_size`` rows, as equal in size as can be."""
+    """Yield shuffled batches of nearly equal size, at most ``batch_size`` rows."""
     inputs, targets = data
     if batch_size is None or batch_size >= len(targets):
         yield data
@@ -179,7 +179,7 @@ def _adam(
     lr: float,
     betas: tuple[float, float],
 ) -> torch.optim.Adam:
-    """Build fused Adam with a group per penalty. Its ``weight_decay`` is the L2 term."""
+    """Build fused Adam with a group per penalty; ``weight_decay`` is the L2 term."""
     penalised = {parameter for term in penalties for parameter in term.parameters}
     free = Penalty(
         [parameter for parameter in parameters if parameter not in penalised]
@@ -286,9 +286,9 @@ class _Monitor(Callback):
 
 
 def _refuse_divergence(loss: float, net: _Net) -> None:
-    """Raise if the loss is NaN or has exploded: Adam's bounded steps seldom reach infinity."""
+    """Raise on a NaN or exploded loss: Adam's bounded steps seldom reach infinity."""
     if not np.isfinite(loss) or loss > _DIVERGED_GROWTH * max(net.first_loss, 1.0):
         raise ValueError(
-            f"Training diverged: the loss reached {loss:.3g} in epoch {len(net.history)}. "
-            f"Lower learning_rate (now {net.lr:g})."
+            f"Training diverged: the loss reached {loss:.3g} in epoch "
+            f"{len(net.history)}. Lower learning_rate (now {net.lr:g})."
         )

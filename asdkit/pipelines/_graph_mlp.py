@@ -24,7 +24,7 @@ _COMPONENT_WEIGHT = 4.0
 
 def make_graph_mlp(
     sign: str = "neg",
-    density: Any = 0.36,
+    density: Any = (0.2, 0.26, 0.32, 0.38, 0.44, 0.5),
     pca: bool | int | None = None,
     *,
     strict: bool = True,
@@ -36,8 +36,9 @@ def make_graph_mlp(
     ----------
     sign : {"neg", "pos", "abs"}, default="neg"
         Which correlations make the graph. "neg" needs global signal regression.
-    density : float or list of float, default=0.36
-        The share of edges kept. The measures of several densities stand side by side.
+    density : float or sequence of float, default=(0.2, 0.26, 0.32, 0.38, 0.44, 0.5)
+        The share of edges kept. The measures of several densities are averaged; the
+        default spans the paper's range, so that no density has to be picked.
     pca : bool, int or None, default=None
         How many principal components of the unaltered correlations join the measures.
         True is 300. A cohort with fewer training subjects gets one per subject.
@@ -60,7 +61,8 @@ def make_graph_mlp(
     >>> from asdkit.pipelines import make_graph_mlp
     >>> cohort = make_cohort(n_subjects=40, n_regions=12, random_state=0)
     >>> model = make_graph_mlp(sign="abs", pca=10, random_state=0)
-    >>> model.fit(cohort.timeseries, cohort.target).predict_proba(cohort.timeseries).shape
+    >>> model = model.fit(cohort.timeseries, cohort.target)
+    >>> model.predict_proba(cohort.timeseries).shape
     (40, 2)
     """
     steps = _from_edges(sign, density, pca, strict, random_state)
@@ -125,7 +127,7 @@ def _from_edges(
     sign: str, density: Any, pca: bool | int | None, strict: bool, random_state: Any
 ) -> list[tuple[str, Any]]:
     """Return the steps that lead from correlations to labels."""
-    graph = GraphTheoryFeatures(sign=sign, density=density, strict=strict)
+    graph = GraphTheoryFeatures(sign=sign, density=density, strict=strict, average=True)
     mlp = RegularizedMLPClassifier(standardize=not pca, random_state=random_state)
     if not pca:
         return [("graph", graph), ("mlp", mlp)]
