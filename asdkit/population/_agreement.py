@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import NDArray
 
+from asdkit._compile import kernel
 from asdkit._labels import restates_labels
 from asdkit._phenotypes import find_phenotype, phenotype_table, require_phenotype
 from asdkit._validation import name_rows
@@ -102,7 +102,7 @@ def multiply_by_agreement(
         _multiply_by_count(weights, rows, np.ascontiguousarray(columns.T), reach)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _multiply_by_count(weights: Any, rows: Any, columns: Any, reach: Any) -> None:
     count = np.empty(weights.shape[1], np.float32)
     for i in range(len(weights)):

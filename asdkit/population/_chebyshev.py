@@ -175,9 +175,11 @@ def _graph_tensor(graph: Weights, device: str) -> Tensor:
         return as_tensor(graph, device)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        parts = (
-            torch.tensor(part) for part in (graph.indptr, graph.indices, graph.data)
-        )
-        return torch.sparse_csr_tensor(*parts, graph.shape, check_invariants=False).to(
-            device
+        return torch.sparse_csr_tensor(
+            torch.tensor(graph.indptr),
+            torch.tensor(graph.indices),
+            torch.tensor(graph.data),
+            graph.shape,
+            device=device,
+            check_invariants=False,
         )

@@ -190,7 +190,7 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         self
         """
         # An interrupted refit must not pass for a model.
-        vars(self).pop("transduction_", None)
+        self.__dict__.pop("transduction_", None)
         self._check_parameters()
         features = validate_features(self, X, dtype=_FLOATS, order="C", copy=True)
         self.classes_, labels = encode_labels(y)

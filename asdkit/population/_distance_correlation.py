@@ -23,6 +23,7 @@ import torch
 from numpy.typing import DTypeLike, NDArray
 from sklearn.utils import gen_batches
 
+from asdkit._compile import aligned_zeros
 from asdkit._validation import validate_features
 from asdkit.population._distance_kernels import (
     STEP,
@@ -131,7 +132,7 @@ class _Tile:
             return restored
 
         self.centring = unsort(centring)
-        self.lanes = _aligned_zeros(n_features, dtype)
+        self.lanes = aligned_zeros(n_features, _LANES, dtype=dtype)
         self.lanes[:, :n_rows] = unsort(ascending).T
 
         block = STEP * isqrt(n_features // 6 + 1)  # Balances the two kernels.
@@ -149,7 +150,7 @@ class _Tile:
         sums = fall * rise.cumsum(axis=2) + rise * later
         self.bridge_sums = unsort(sums.reshape(n_rows, -1))
         self.rise, self.fall = rise.astype(dtype), fall.astype(dtype)
-        self.cuts = _aligned_zeros(cuts.shape[1], dtype)
+        self.cuts = aligned_zeros(cuts.shape[1], _LANES, dtype=dtype)
         self.cuts[:, :n_rows] = cuts.T
 
 
@@ -170,23 +171,16 @@ def _normalize(ascending: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     return ascending / norm, (means - mean / 2) / norm
 
 
-def _aligned_zeros(n_rows: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Allocate rows of lanes on cache lines, as torch does and numpy does not."""
-    zeros = torch.zeros(
-        n_rows, _LANES * dtype.itemsize, dtype=torch.uint8, device="cpu"
-    )
-    return zeros.numpy().view(dtype)
-
-
 def _squared_correlations(x: _Tile, y: _Tile) -> NDArray[np.float64]:
     n_x, n_y, dtype = len(x.order), len(y.order), x.lanes.dtype
-    ramp, scratch = _aligned_zeros(len(x.lanes), dtype), _aligned_zeros(2, dtype)
+    ramp = aligned_zeros(len(x.lanes), _LANES, dtype=dtype)
+    running, total = aligned_zeros(2, _LANES, dtype=dtype)
     # The blocks are added up in float64, or their small terms would be lost.
     ramps, bridges = np.zeros((n_y, _LANES)), np.zeros((n_x, _LANES))
     for low, high in pairwise(x.cuts):
         centred_ramp(x.lanes, low, high, ramp)
-        add_ramp_term(ramp, y.order, y.gaps, *scratch, ramps)
-    add_bridge_term(x.order, x.rise, x.fall, y.lanes, scratch[0], bridges)
+        add_ramp_term(ramp, y.order, y.gaps, running, total, ramps)
+    add_bridge_term(x.order, x.rise, x.fall, y.lanes, total, bridges)
     # einsum, since BLAS would start threads of its own beside ours.
     centring = np.einsum("xp,yp->xy", x.bridge_sums, y.centring)
     return ramps.T[:n_x] + bridges[:, :n_y] - 2 * centring

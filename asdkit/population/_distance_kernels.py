@@ -1,13 +1,16 @@
 """The compiled loops of distance correlation; the innermost runs over subjects."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numba import njit
 
+from asdkit._compile import kernel
+
 STEP = 4  # The loops are unrolled over this many features.
 
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_kernel = partial(kernel, fastmath=True)
 _inlined = njit(fastmath=True, forceinline=True)
 
 

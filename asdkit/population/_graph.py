@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ from asdkit.population._similarity import (
     similarities,
 )
 
-Weights = NDArray[np.float32] | sparse.csr_array
+Weights: TypeAlias = NDArray[np.float32] | sparse.csr_array
 
 MOST_DENSE_NODES = 20_000
 MOST_SPARSE_EDGES = 50_000_000

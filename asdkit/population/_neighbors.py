@@ -5,10 +5,11 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import gen_batches
+
+from asdkit._compile import kernel
 
 _TILE = 2048
 
@@ -43,7 +44,7 @@ def strongest_edges(
     return edges
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _offer_to_rows(tile: Any, first: int, weights: Any, neighbors: Any) -> None:
     for i in range(tile.shape[0]):
         weakest = weights[i, -1]
@@ -52,7 +53,7 @@ def _offer_to_rows(tile: Any, first: int, weights: Any, neighbors: Any) -> None:
                 weakest = _insert(weights[i], neighbors[i], tile[i, j], first + j)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _offer_to_columns(tile: Any, first: int, weights: Any, neighbors: Any) -> None:
     # Reading a transposed tile instead would miss the cache at every step.
     weakest = weights[:, -1].copy()
@@ -62,7 +63,7 @@ def _offer_to_columns(tile: Any, first: int, weights: Any, neighbors: Any) -> No
                 weakest[j] = _insert(weights[j], neighbors[j], tile[i, j], first + i)
 
 
-@njit
+@kernel
 def _insert(weights: Any, neighbors: Any, weight: float, neighbor: int) -> Any:
     """Insert an edge into a descending list, and return the weakest that remains."""
     place = len(weights) - 1
