@@ -3,7 +3,6 @@ import re
 import subprocess
 import sys
 from configparser import ConfigParser
-from fnmatch import fnmatch
 from importlib import import_module
 from importlib.metadata import packages_distributions
 from pathlib import Path
@@ -86,13 +85,16 @@ def test_the_oldest_constraints_are_the_lower_bounds():
 
 def test_every_data_file_is_packaged():
     patterns = SETUP["options.package_data"]["*"].split(", ")
-    files = [
+    # setuptools matches each pattern from each package's folder, and no deeper.
+    packages = [path.parent for path in ROOT.glob("asdkit/**/__init__.py")]
+    packaged = {
         path
-        for path in ROOT.glob("asdkit/**/[!.]*.*")
-        if path.suffix != ".py" and "__pycache__" not in path.parts
-    ]
-    assert files
-    assert [f for f in files if not any(fnmatch(f.name, p) for p in patterns)] == []
+        for package in packages
+        for pattern in ["*.py", *patterns]
+        for path in package.glob(pattern)
+    }
+    files = ROOT.glob("asdkit/**/[!.]*.*")
+    assert {path for path in files if "__pycache__" not in path.parts} == packaged
 
 
 def test_the_citation_and_changelog_name_this_version():
