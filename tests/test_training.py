@@ -15,6 +15,7 @@ from asdkit._training import (
     Dropout,
     Penalty,
     as_tensor,
+    coarsen,
     fit_scaling,
     glorot,
     linear,
@@ -107,6 +108,21 @@ def test_large_products_equal_torch_with_their_gradients():
         torch.autograd.grad(ours.square().sum(), arguments),
         torch.autograd.grad(theirs.square().sum(), arguments),
     )
+
+
+def test_coarse_products_and_gradients_are_within_one_percent():
+    rng = make_rng(0)
+    arguments = glorot(rng, 130, 300), glorot(rng, 200, 300), glorot(rng, 1, 200)
+    inputs, weights, bias = arguments
+    ours, theirs = (
+        (result, *torch.autograd.grad(result.square().sum(), arguments))
+        for result in (
+            linear(coarsen(inputs, 200), weights, bias[0]),
+            inputs @ weights.T + bias,
+        )
+    )
+    for coarse, exact in zip(ours, theirs, strict=True):
+        assert (coarse - exact).norm() < 0.01 * exact.norm()
 
 
 def test_dropout_keeps_the_mean_and_rests_in_evaluation():

@@ -14,6 +14,7 @@ from asdkit._training._inputs import check_number, check_sizes, fit_scaling, sta
 from asdkit._training._layers import (
     Dropout,
     as_tensor,
+    coarsen,
     glorot,
     linear,
     make_rng,
@@ -32,6 +33,7 @@ __all__ = [
     "check_number",
     "check_sizes",
     "class_weights",
+    "coarsen",
     "fit_scaling",
     "glorot",
     "linear",

@@ -14,6 +14,12 @@ from asdkit._training._inputs import check_device, check_number
 # fast as torch's default, MKL, which leaves AVX-512 unused on AMD processors.
 _LARGE_PRODUCT = 2**22
 
+# Processors with bfloat16 instructions are twice as fast again, once a product has
+# enough rows to repay converting the weights. Older torch cannot tell which they are.
+_CAPABILITIES = getattr(torch.cpu, "get_capabilities", dict)()
+_FAST_BFLOAT16 = _CAPABILITIES.get("avx512_bf16") or _CAPABILITIES.get("amx_bf16")
+_BFLOAT16_ROWS = 64
+
 
 def make_rng(random_state: Any) -> np.random.Generator:
     """Return the generator of one fit from a scikit-learn ``random_state``."""
@@ -41,7 +47,21 @@ def zeros(*shape: int) -> nn.Parameter:
 
 def linear(inputs: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
     """Return ``inputs @ weights.T + bias`` for matrices, by the faster CPU library."""
+    if inputs.dtype == torch.bfloat16:
+        product = nn.functional.linear(inputs, weights.bfloat16()).float()
+        return product if bias is None else product + bias
     return nn.functional.linear(pack(inputs, len(weights)), weights, bias).to_dense()
+
+
+def coarsen(inputs: Tensor, n_outputs: int) -> Tensor:
+    """Like `pack`, but round to bfloat16 where that makes `linear` faster.
+
+    The error, under 1%, is nothing beside dropout's. Weights stay in float32.
+    """
+    is_large = inputs.numel() * n_outputs >= _LARGE_PRODUCT
+    if _FAST_BFLOAT16 and inputs.is_cpu and is_large and len(inputs) >= _BFLOAT16_ROWS:
+        return inputs.bfloat16()
+    return pack(inputs, n_outputs)
 
 
 def pack(inputs: Tensor, n_outputs: int) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from asdkit._training import Dropout, glorot, linear, zeros
+from asdkit._training import Dropout, coarsen, glorot, linear, zeros
 
 FIRST_LAYER_NORM = 0.15
 
@@ -31,8 +31,9 @@ class Perceptron(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         """Return logits of shape (n_samples, n_classes)."""
         *hidden, output = zip(self.weights, self.biases, strict=True)
-        for layer in hidden:
-            values = self.dropout(linear(values, *layer).relu())
+        for weights, bias in hidden:
+            inputs = coarsen(values, len(weights)) if self.training else values
+            values = self.dropout(linear(inputs, weights, bias).relu())
         return linear(values, *output)
 
 

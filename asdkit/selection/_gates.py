@@ -13,10 +13,10 @@ from asdkit._training import (
     Dropout,
     Penalty,
     as_tensor,
+    coarsen,
     glorot,
     linear,
     make_rng,
-    pack,
     train,
     zeros,
 )
@@ -120,7 +120,7 @@ def train_gates(
     layer_sizes = [*settings.hidden_layer_sizes, codes.max() + 1]
     # Gates start at 1, but a constant feature's is shut whatever the penalty.
     networks = GatedNetworks(np.tile(X.any(axis=0), (n_folds, 1)), layer_sizes, rng)
-    inputs = pack(as_tensor(X, settings.device), n_folds * layer_sizes[0])
+    inputs = coarsen(as_tensor(X, settings.device), n_folds * layer_sizes[0])
 
     n_warm_up = int(WARM_UP_SHARE * settings.max_epochs)
     stages = [
