@@ -54,14 +54,16 @@ def dense_peer(weights):
     polynomials = [torch.eye(len(weights)), laplacian]
     while len(polynomials) <= ORDER:
         polynomials.append(2 * laplacian @ polynomials[-1] - polynomials[-2])
-    return DenseConv, polynomials[1:]
+    return DenseConv, polynomials[1:], 1.0
 
 
 def geometric_peer(weights):
+    """Take a tenth of the edges: the time is theirs, and all need many gigabytes."""
     from torch_geometric.nn import ChebConv
     from torch_geometric.utils import dense_to_sparse
 
-    return partial(ChebConv, K=ORDER + 1), dense_to_sparse(weights)
+    edges, values = dense_to_sparse(weights)
+    return partial(ChebConv, K=ORDER + 1), (edges[:, ::10], values[::10]), 0.1
 
 
 def peer_epochs(layer, graph, X, y, n_epochs):
@@ -91,15 +93,16 @@ def epoch_race(n_subjects, n_features, n_epochs, peer, make_peer, peer_runs, tar
         similarity="correlation", max_epochs=n_epochs, patience=n_epochs, random_state=0
     )
     weights = torch.tensor(population_graph(X, similarity="correlation"))
+    layer, graph, share = make_peer(weights)
     return Race(
         "PopulationGCNClassifier, one epoch",
         f"{n_subjects:,} x {n_features:,}",
         partial(gcn.fit, X, y),
         peer,
-        partial(peer_epochs, *make_peer(weights), X, y, peer_runs),
+        partial(peer_epochs, layer, graph, X, y, peer_runs),
         target,
         our_scale=1 / n_epochs,
-        their_scale=1 / peer_runs,
+        their_scale=1 / (share * peer_runs),
     )
 
 

@@ -34,10 +34,11 @@ class Laplacian:
         self.weights = _graph_tensor(graph, device)
         self.degrees = as_tensor(graph.sum(axis=1), device)
         self.scale = _inverse_root(self.degrees)
+        self.negated_scale = -self.scale
 
     def __call__(self, signals: Tensor) -> Tensor:
         """Propagate signals of shape (..., n_nodes)."""
-        return self.sum_neighbors(signals * self.scale).mul_(-self.scale)
+        return self.sum_neighbors(signals * self.scale).mul_(self.negated_scale)
 
     def sum_neighbors(self, signals: Tensor) -> Tensor:
         """Return ``signals @ W``."""
