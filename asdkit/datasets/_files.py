@@ -52,10 +52,14 @@ def find_scans(
 ) -> list[Path]:
     """Return the scans. A folder is searched for the best kind that it has."""
     paths = [path for path in list_files(source) if path not in ignore]
+    # Tables that asdkit wrote into the study's folder are results, not scans.
+    reports = {path.parent for path in paths if path.name == "report.html"}
+    results = {path.parent for path in paths if path.name == "settings.json"} & reports
     if pattern is not None:
         paths = [path for path in paths if path.match(pattern)]
     if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir():
         paths = [path for path in paths if not NOT_A_SCAN.search(path.name)]
+        paths = [path for path in paths if path.parent not in results]
         kinds: list[tuple[str, ...]] = [BIDS_SERIES, BIDS_MATRICES, TABLES, IMAGES]
         if images:
             kinds[2:2] = [BIDS_IMAGES, IMAGES]

@@ -8,7 +8,8 @@ mask for each *strip* of ``LANES`` consecutive nodes.
 import numpy as np
 from numpy.typing import NDArray
 
-from asdkit.graph._machine import kernel, lowest_bit, popcount, subroutine
+from asdkit._compile import kernel, subroutine
+from asdkit.graph._machine import lowest_bit, popcount
 
 Words = NDArray[np.uint64]
 Nodes = NDArray[np.uint16]

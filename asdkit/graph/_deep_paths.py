@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from asdkit._compile import kernel
 from asdkit.graph._bitsets import ONE, ZERO, Floats, Nodes, Words, list_neighbours
-from asdkit.graph._machine import kernel
 
 
 def sum_deep_paths(

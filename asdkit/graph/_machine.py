@@ -10,16 +10,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
-from numpy.typing import DTypeLike, NDArray
 
 LANES = 32
-
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Numba's annotations take an intrinsic's typing context for a caller's argument.
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
@@ -27,28 +23,6 @@ _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intri
 _INT32 = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _ZERO = ir.Constant(_VECTOR, None)
-
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, without the GIL, cached on disk where that is possible."""
-    try:
-        return njit(cache=True, nogil=True, **_OPTIONS)(function)
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return njit(nogil=True, **_OPTIONS)(function)
-
-
-def subroutine(function: Callable[..., Any]) -> Any:
-    """Compile for kernels alone to call, which takes less time."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
-    return njit(**options)(function)
-
-
-def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """Return zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 class _Lanes(types.Type):

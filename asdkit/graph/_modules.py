@@ -7,14 +7,9 @@ depends on the graph alone.
 import numpy as np
 from numpy.typing import NDArray
 
+from asdkit._compile import aligned_zeros, kernel, subroutine
 from asdkit.graph._bitsets import ONE, ZERO, Integers, Words
-from asdkit.graph._machine import (
-    aligned_zeros,
-    kernel,
-    lowest_bit,
-    popcount,
-    subroutine,
-)
+from asdkit.graph._machine import lowest_bit, popcount
 
 Weights = NDArray[np.int32]
 

@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from asdkit._compile import aligned_zeros, kernel
 from asdkit.graph._bitsets import ONE, ZERO, Floats, Words
 from asdkit.graph._machine import (
     LANES,
-    aligned_zeros,
     fill,
-    kernel,
     lowest_bit,
     overlaps,
     popcount,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from asdkit._compile import aligned_zeros, kernel, subroutine
 from asdkit.graph._bitsets import (
     ONE,
     ZERO,
@@ -23,16 +24,13 @@ from asdkit.graph._bitsets import (
 from asdkit.graph._deep_paths import sum_deep_paths
 from asdkit.graph._machine import (
     LANES,
-    aligned_zeros,
     fill,
-    kernel,
     load,
     lowest_bit,
     overlaps,
     popcount,
     positive,
     store,
-    subroutine,
     total,
     where,
 )

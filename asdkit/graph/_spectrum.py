@@ -9,6 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from asdkit._compile import aligned_zeros, kernel, subroutine
 from asdkit.graph._bitsets import (
     Floats,
     Integers,
@@ -17,17 +18,7 @@ from asdkit.graph._bitsets import (
     list_neighbours,
     neighbour_buffers,
 )
-from asdkit.graph._machine import (
-    LANES,
-    aligned_zeros,
-    fill,
-    kernel,
-    load,
-    store,
-    subroutine,
-    total,
-    where,
-)
+from asdkit.graph._machine import LANES, fill, load, store, total, where
 
 _TOLERANCE = 2e-12  # Of the residual, relative to the eigenvalue.
 _NOISE = (
