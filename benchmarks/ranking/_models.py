@@ -18,6 +18,10 @@ def recommended_with(step):
     return model
 
 
+def without_graph(model):
+    return model.set_params(gcn__order=0)
+
+
 def ridge_on(kind):
     return make_pipeline(
         asdkit.Connectivity(kind), RidgeClassifierCV(np.logspace(0, 4, 9))
@@ -39,6 +43,18 @@ OURS = {
     "Recommended, after ComBat": lambda: recommended_with(
         asdkit.SiteHarmonizer(covariates="age")
     ),
+    "Recommended, after centring each new site's batch": lambda: recommended_with(
+        asdkit.SiteHarmonizer("center", new_sites="estimate")
+    ),
+    "Population GCN": pipelines.make_population_gcn,
+    "Population GCN, without the graph": lambda: without_graph(
+        pipelines.make_population_gcn()
+    ),
+    "DFS + GCN": pipelines.make_dfs_gcn,
+    "DFS + GCN, without the graph": lambda: without_graph(pipelines.make_dfs_gcn()),
+    "Graph MLP": lambda: pipelines.make_graph_mlp("neg"),
+    "Graph MLP with PCA": lambda: pipelines.make_graph_mlp("neg", pca=100),
+    "Graph ensemble": pipelines.make_graph_ensemble,
     "Ridge on the matrix logarithm": lambda: ridge_on("logarithm"),
     "Ridge on Pearson's r": lambda: ridge_on("pearson"),
     "Site, sex, age and motion alone": make_baseline,

@@ -22,26 +22,23 @@ def load(atlas):
     return fetch_abide(atlas, **COHORTS[atlas], verbose=False)
 
 
-def run(folder, name, make, atlas, cv, compute):
-    """Return a model's evaluation and the CPU seconds of one cross-validation.
-
-    Without ``compute``, return None if a shuffle has not been run yet.
-    """
-    seeds = SEEDS[:1] if cv == "site" else SEEDS
+def run(folder, name, make, atlas, cv, n_shuffles):
+    """Run the first shuffles, and return all kept so far with their CPU seconds."""
     stem = "".join(filter(str.isalnum, name.title()))
-    paths = {seed: folder / f"{stem}-{atlas}-{cv}-{seed}.joblib" for seed in seeds}
-    for seed, path in paths.items():
-        if not path.exists() and not compute:
-            return None
+    kept = []
+    for seed in SEEDS[:1] if cv == "site" else SEEDS:
+        path = folder / f"{stem}-{atlas}-{cv}-{seed}.joblib"
         if not path.exists():
+            if len(kept) >= n_shuffles:
+                break
             (estimator, X), preparing = prepare(make, atlas)
             start = time.process_time()
             result = evaluate(estimator, X, load(atlas).target, cv, random_state=seed)
             seconds = preparing + time.process_time() - start
             joblib.dump((result, seconds), path.with_suffix(".part"))
             path.with_suffix(".part").replace(path)
-    results, seconds = zip(*map(joblib.load, paths.values()), strict=True)
-    return as_repeats(results, load(atlas).target.index), min(seconds)
+        kept.append(joblib.load(path))
+    return kept
 
 
 @cache
@@ -50,8 +47,9 @@ def prepare(make, atlas):
     return make(cohort), time.process_time() - start
 
 
-def as_repeats(results, index):
+def as_repeats(runs, atlas):
     """Join single runs as the repeats of one, on the cohort's phenotype index."""
+    results, index = [result for result, _ in runs], load(atlas).target.index
     predictions = pd.concat(
         result.predictions.assign(repeat=k) for k, result in enumerate(results)
     )

@@ -1,0 +1,1 @@
+"""Time and peak memory as the input grows: ``python -m benchmarks.scale``."""
