@@ -16,7 +16,7 @@ _LARGE_PRODUCT = 2**22
 
 # Processors with bfloat16 instructions are twice as fast again, once a product has
 # enough rows to repay converting the weights. Older torch cannot tell which they are.
-_CAPABILITIES = getattr(torch.cpu, "get_capabilities", dict)()
+_CAPABILITIES: Any = getattr(torch.cpu, "get_capabilities", dict)()
 _FAST_BFLOAT16 = _CAPABILITIES.get("avx512_bf16") or _CAPABILITIES.get("amx_bf16")
 _BFLOAT16_ROWS = 64
 

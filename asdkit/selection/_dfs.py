@@ -153,7 +153,7 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         values = validate_features(self, X, dtype=[np.float64, np.float32], order="C")
         classes, codes = encode_labels(y)
         check_consistent_length(values, codes)
-        settings = self._settings(np.count_nonzero(codes != UNLABELLED))
+        settings = self._settings(int(np.sum(codes != UNLABELLED)))
 
         weights = class_weights(self.class_weight, classes, codes)
         folds = stratified_folds(codes, subject_groups(X), self.cv, settings.seed)
@@ -202,7 +202,7 @@ class DFSSelector(SelectorMixin, BaseEstimator):
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self, "scores_")
-        k = len(self.scores_) if self.k == "all" else self.k
+        k = len(self.scores_) if self.k == "all" else int(self.k)
         return (self.ranking_ <= k) & (self.scores_ > 0)
 
     def _check_parameters(self) -> None:
@@ -238,7 +238,7 @@ class DFSSelector(SelectorMixin, BaseEstimator):
 
     def _warn_if_short(self) -> None:
         n_kept, n_features = self.get_support().sum(), len(self.scores_)
-        if n_kept < (1 if self.k == "all" else self.k):
+        if n_kept < (1 if self.k == "all" else int(self.k)):
             advice = (
                 " Lower gate_penalty or alpha to keep more."
                 if n_kept < n_features
