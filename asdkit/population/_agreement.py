@@ -1,7 +1,7 @@
 """Which phenotypes link subjects, and on how many two subjects agree (eq. 8)."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Real
 from typing import Any
 
@@ -24,7 +24,7 @@ def choose_phenotypes(X: Any, phenotypes: Any) -> Tolerances:
     """Turn the parameter into names, as X spells them, and their tolerances."""
     if isinstance(phenotypes, str):
         phenotypes = _automatic(X) if phenotypes == "auto" else [phenotypes]
-    if isinstance(phenotypes, list | tuple):
+    if isinstance(phenotypes, Collection) and not isinstance(phenotypes, Mapping):
         phenotypes = dict.fromkeys(phenotypes)
     if not isinstance(phenotypes, Mapping):
         raise ValueError(
