@@ -51,12 +51,15 @@ class Grid:
 
 
 class Fit(NamedTuple):
-    """One round of leaving out each site."""
+    """One round of leaving out each site.
+
+    Without a density, the measures are averaged over several, as `make_graph_mlp` does.
+    """
 
     variant: str
     shuffled: bool
     sign: str
-    density: float
+    density: float | None
     repeat: int
 
     def seed(self, run_seed: int, fold: int) -> int:
@@ -77,7 +80,7 @@ class Results:
 class _Study:
     rows: dict[str, NDArray[np.intp]]
     labels: dict[tuple[str, bool], Labels]
-    graphs: dict[tuple[str, float], NDArray[np.float32]]
+    graphs: dict[tuple[str, float | None], NDArray[np.float32]]
     components: list[NDArray[np.float32]]
     grid: Grid
     seed: int
@@ -122,16 +125,17 @@ def run_grid(
         sites = cohort.site.to_numpy()[rows[fit.variant]]
         keys = fit._asdict() | {"site": [sites[s.test[0]] for s in split.splits]}
         scores = split.score(piece).assign(validation_loss=piece["validation_loss"])
-        tables.append(pd.DataFrame(keys).join(scores))
+        tables.append(pd.DataFrame(keys).astype({"density": float}).join(scores))
     return Results(done, pd.concat(tables, ignore_index=True))
 
 
 def _plan(grid: Grid) -> list[Fit]:
     return [
         Fit(variant, shuffled, sign, density, repeat)
-        for (variant, n_repeats), shuffled, sign, density in product(
-            grid.repeats.items(), (False, True), SIGNS, sorted(grid.densities)
+        for (variant, n_repeats), shuffled, sign in product(
+            grid.repeats.items(), (False, True), SIGNS
         )
+        for density in sorted(grid.densities) + ([] if shuffled else [None])
         for repeat in range(n_repeats)
         if not shuffled or repeat < grid.most_shuffled_repeats
     ]
@@ -139,13 +143,15 @@ def _plan(grid: Grid) -> list[Fit]:
 
 def _measure_graphs(
     edges: NDArray[Any], densities: tuple[float, ...]
-) -> dict[tuple[str, float], NDArray[np.float32]]:
-    graphs: dict[tuple[str, float], NDArray[np.float32]] = {}
+) -> dict[tuple[str, float | None], NDArray[np.float32]]:
+    graphs: dict[tuple[str, float | None], NDArray[np.float32]] = {}
     for sign in SIGNS:
         transformer = GraphTheoryFeatures(sign, list(densities), strict=False)
         features = transformer.fit_transform(edges).astype(np.float32)
         blocks = np.hsplit(features, len(densities))
         graphs |= {(sign, d): b.copy() for d, b in zip(densities, blocks, strict=True)}
+        usual = make_graph_mlp(sign, strict=False)["graph"]
+        graphs[sign, None] = usual.fit_transform(edges).astype(np.float32)
     return graphs
 
 

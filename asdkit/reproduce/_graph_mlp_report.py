@@ -28,9 +28,10 @@ from asdkit.reproduce._signs_report import add_leak_free_tests, add_welch_tests
 
 FIXED = f"{LEAK_FREE}, fixed density"
 TUNED = f"{LEAK_FREE}, density by validation loss"
-AVERAGED = f"{LEAK_FREE}, averaged over densities"
+AVERAGED = f"{LEAK_FREE}, scores averaged"
+BLENDED = f"{LEAK_FREE}, measures averaged"
 
-_COLUMNS = (PUBLISHED, PAPER, FIXED, TUNED, AVERAGED, SHUFFLED)
+_COLUMNS = (PUBLISHED, PAPER, FIXED, TUNED, AVERAGED, BLENDED, SHUFFLED)
 _SITE = ["variant", "sign", "site"]
 
 # All that the paper's running text gives, for CC200. It does not name the sign of the
@@ -48,7 +49,8 @@ def make_report(
         "the density with the best AUC on that site. The leak-free protocols fix the "
         f"density at {grid.fixed_density:g}, take the one with the lowest validation "
         "loss among the training subjects, or average the scores of all densities. The "
-        "last column repeats the paper's protocol on labels shuffled within sites."
+        "fourth averages the graph measures over densities, as make_graph_mlp does. "
+        "The last column repeats the paper's protocol on labels shuffled within sites."
     )
     report.note(
         "Only the leak-free columns estimate how a model does at a new site. ASD is "
@@ -60,7 +62,7 @@ def make_report(
     _add_scores(report, sites, atlas)
     add_leak_free_tests(report, results, cohort, grid)
     _add_sites(report, sites, results.folds)
-    true = results.folds[~results.folds["shuffled"]]
+    true = results.folds[~results.folds["shuffled"]].dropna(subset="density")
     _add_trends(report, _at_best_density(true), cohort)
     graph = true[true["variant"] == GRAPH]
     add_welch_tests(report, graph, _at_best_density(graph), atlas)
@@ -72,6 +74,9 @@ def make_report(
             "atlas": atlas,
             "seed": seed,
             "densities": grid.densities,
+            "densities of the averaged measures": grid.make_model(GRAPH)[
+                "graph"
+            ].density,
             "repeats": dict(grid.repeats),
             "most repeats on shuffled labels": grid.most_shuffled_repeats,
             "principal components": features["pca"].n_components,
@@ -99,12 +104,14 @@ def headline(results: Results, grid: Grid, atlas: str) -> str:
 def score_sites(folds: pd.DataFrame, grid: Grid) -> pd.DataFrame:
     """Return each site's density and scores, averaged over repeats, by protocol."""
     true, shuffled = folds[~folds["shuffled"]], folds[folds["shuffled"]]
+    true, blended = true[true["density"].notna()], true[true["density"].isna()]
     by_loss = true.assign(fit=-true["validation_loss"])
     chosen = {
         PAPER: _at_best_density(true),
         FIXED: true[true["density"] == grid.fixed_density],
         TUNED: keep_best(by_loss, [*_SITE, "repeat"], "fit"),
         AVERAGED: true,
+        BLENDED: blended,
         SHUFFLED: _at_best_density(shuffled),
     }
     rows = pd.concat(chosen, names=["protocol", None]).reset_index("protocol")
@@ -152,7 +159,12 @@ def _add_sites(report: Report, sites: pd.DataFrame, folds: pd.DataFrame) -> None
         name = "_".join(["sites", *re.findall(r"\w+", variant.lower()), sign])
         report.table(name, rows.droplevel(["variant", "sign"]), f"{variant}; {sign}.")
     report.table("sites", sites, "Every site under every protocol.", show=False)
-    report.table("folds", folds, "Every density and repeat.", show=False)
+    report.table(
+        "folds",
+        folds,
+        "Every density and repeat. No density means averaged measures.",
+        show=False,
+    )
 
 
 def _add_trends(report: Report, best: pd.DataFrame, cohort: Cohort) -> None:

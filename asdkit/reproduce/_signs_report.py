@@ -13,6 +13,7 @@ from asdkit.evaluation._evaluate import tabulate
 from asdkit.evaluation._target import read_target
 from asdkit.report import Report
 from asdkit.reproduce._graph_mlp import GRAPH, SIGNS, WITH_PCA, Fit, Grid, Results
+from asdkit.reproduce._pieces import Piece
 from asdkit.reproduce._protocols import (
     SCORES,
 )
@@ -34,47 +35,45 @@ _PUBLISHED_P_VALUES = {
 def add_leak_free_tests(
     report: Report, results: Results, cohort: Cohort, grid: Grid
 ) -> None:
-    """Add intervals, and tests between the signs, at the fixed density."""
-    models = {
-        (variant, sign): _evaluation(results, cohort.target, grid, variant, sign)
-        for variant, sign in product((GRAPH, WITH_PCA), SIGNS)
+    """Add intervals, and tests between the signs, where no density is chosen."""
+    densities = {
+        f"{grid.fixed_density:g}": grid.fixed_density,
+        "measures averaged": None,
     }
-    intervals = pd.concat(
-        {name: model.summary().loc[SCORES[:2]] for name, model in models.items()},
-        names=["variant", "sign"],
-    )
-    tests = pd.concat(
-        {
-            (variant, f"{a} - {b}"): compare(models[variant, a], models[variant, b])
-            for variant, (a, b) in product((GRAPH, WITH_PCA), _PAIRS)
-        },
-        names=["variant", "pair"],
-    )
-    report.section(f"Leak-free, at a density of {grid.fixed_density:g}")
+    intervals, tests = {}, {}
+    for variant, name in product((GRAPH, WITH_PCA), densities):
+        models = {}
+        for sign in SIGNS:
+            repeats = [
+                results.predictions[Fit(variant, False, sign, densities[name], repeat)]
+                for repeat in range(grid.repeats[variant])
+            ]
+            models[sign] = _evaluation(repeats, cohort.target)
+            intervals[variant, name, sign] = models[sign].summary().loc[SCORES[:2]]
+        for a, b in _PAIRS:
+            test = compare(models[a], models[b])
+            tests[variant, name, f"{a} - {b}"] = test.loc[SCORES[:2]]
+    report.section("Leak-free intervals and tests")
     report.table(
         "intervals",
-        intervals,
+        pd.concat(intervals, names=["variant", "density", "sign"]),
         "Means over sites, with 95% intervals from a bootstrap over people.",
         show=["mean", "mean_low", "mean_high"],
     )
     report.table(
         "signs_compared",
-        tests.query("metric in @SCORES[:2]"),
+        pd.concat(tests, names=["variant", "density", "pair"]),
         "Paired t-tests over sites, corrected for overlapping training sets.",
         show=["difference", "low", "high", "p_value"],
     )
 
 
-def _evaluation(
-    results: Results, y: pd.Series, grid: Grid, variant: str, sign: str
-) -> Evaluation:
-    splits = make_splits(y, y, cv="site", n_repeats=grid.repeats[variant])
-    responses = []
-    for repeat, _, _, test in splits:
-        piece = results.predictions[
-            Fit(variant, False, sign, grid.fixed_density, repeat)
-        ]
-        responses.append({name: piece[name][test] for name in ("y_pred", "score")})
+def _evaluation(repeats: list[Piece], y: pd.Series) -> Evaluation:
+    splits = make_splits(y, y, cv="site", n_repeats=len(repeats))
+    responses = [
+        {name: repeats[repeat][name][test] for name in ("y_pred", "score")}
+        for repeat, _, _, test in splits
+    ]
     predictions = tabulate(y, read_target(y, y), splits, responses)
     return Evaluation(predictions, 1, splits, [len(split.train) for split in splits])
 

@@ -19,6 +19,7 @@ from asdkit.reproduce._graph_mlp import (
 )
 from asdkit.reproduce._graph_mlp_report import (
     AVERAGED,
+    BLENDED,
     FIXED,
     TUNED,
     score_sites,
@@ -45,7 +46,12 @@ def test_a_sites_labels_do_not_change_its_predictions(
 
 
 @pytest.mark.parametrize(
-    "fit", [Fit(GRAPH, False, "abs", 0.2, 1), Fit(WITH_PCA, False, "neg", 0.4, 0)]
+    "fit",
+    [
+        Fit(GRAPH, False, "abs", 0.2, 1),
+        Fit(GRAPH, False, "pos", None, 0),
+        Fit(WITH_PCA, False, "neg", 0.4, 0),
+    ],
 )
 def test_shared_work_equals_the_ordinary_pipeline(
     fit, small_cohort, graph_grid, graph_results
@@ -53,7 +59,8 @@ def test_shared_work_equals_the_ordinary_pipeline(
     X, y = small_cohort.timeseries, small_cohort.target
     _, fold, train, test = make_splits(X, y, cv="site")[2]
     pca = graph_grid.pca if fit.variant == WITH_PCA else None
-    model = make_graph_mlp(fit.sign, fit.density, pca, strict=False)
+    density = {} if fit.density is None else {"density": fit.density}
+    model = make_graph_mlp(fit.sign, pca=pca, strict=False, **density)
     model["mlp"].set_params(random_state=fit.seed(3, fold), **graph_grid.mlp_params)
     expected = model.fit(X.iloc[train], y.iloc[train]).predict_proba(X.iloc[test])
     found = graph_results.predictions[fit]["score"][test]
@@ -73,20 +80,25 @@ def test_males_and_shuffled_labels(small_cohort, graph_results):
 
 def test_protocols_choose_densities_as_named():
     # Site B has one class, so no density has an AUC there.
-    auc = {("A", 0.2): 0.9, ("A", 0.3): 0.6, ("A", 0.4): 0.3}
+    auc = {("A", 0.2): 0.9, ("A", 0.3): 0.6, ("A", 0.4): 0.3, ("A", None): 1}
     folds = pd.DataFrame(
         {"variant": GRAPH, "sign": "neg", "shuffled": shuffled, "repeat": repeat}
         | {"site": site, "density": density, "n_test": {"A": 30, "B": 10}[site]}
         | dict.fromkeys(SCORES, auc.get((site, density), np.nan) - shuffled / 10)
-        | {"accuracy": 0.8 if site == "A" else 0.4, "validation_loss": 1 - density}
+        | {
+            "accuracy": 0.8 if site == "A" else 0.4,
+            "validation_loss": 1 - (density or 1),
+        }
         for shuffled, repeat, site, density in product(
-            (False, True), (0, 1), "AB", (0.2, 0.3, 0.4)
+            (False, True), (0, 1), "AB", (0.2, 0.3, 0.4, None)
         )
+        if density or not shuffled
     )
     sites = score_sites(folds, Grid(densities=(0.2, 0.3, 0.4)))
     at_a = sites.xs("A", level="site").droplevel(["variant", "sign"])
     protocols = [PAPER, FIXED, TUNED, AVERAGED, SHUFFLED]
     np.testing.assert_allclose(at_a.loc[protocols, "auc"], [0.9, 0.6, 0.3, 0.6, 0.8])
+    assert at_a.loc[BLENDED, "auc"] == 1
     np.testing.assert_allclose(at_a["density"][protocols], [0.2, 0.3, 0.4, np.nan, 0.2])
 
     summary = summarize(sites, "cc200")
@@ -134,8 +146,10 @@ def test_the_aal_report_has_every_table_and_no_published_figure(
         "variant == 'graph' and sign == 'neg' and density == 0.4 and not shuffled"
     )
     assert auc.loc[(GRAPH, "neg"), FIXED] == pytest.approx(rows["auc"].mean())
-    intervals = pd.read_csv(folder / "intervals.csv", index_col=[0, 1, 2])["mean"]
-    assert intervals.to_dict()[GRAPH, "neg", "auc"] == pytest.approx(rows["auc"].mean())
+    intervals = pd.read_csv(folder / "intervals.csv", index_col=[0, 1, 2, 3])["mean"]
+    assert intervals.to_dict()[GRAPH, "0.4", "neg", "auc"] == pytest.approx(
+        rows["auc"].mean()
+    )
     assert pd.read_csv(folder / "accuracy.csv")[PUBLISHED].isna().all()
 
 
