@@ -237,7 +237,7 @@ def plot_population_graph(
     [0.0, 2.0, 1.0]
     """
     graph: Any = weights if sparse.issparse(weights) else np.asarray(weights)
-    sites = pd.Series(np.asarray(site, dtype=object)).fillna("unknown").astype(str)
+    sites = pd.Series(np.asarray(site, dtype=object), dtype="string").fillna("unknown")
     n_subjects = len(sites)
     if graph.shape != (n_subjects, n_subjects):
         raise ValueError(
