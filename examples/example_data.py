@@ -21,6 +21,6 @@ def abide_or_simulated(atlas="ho", global_signal_regression=False):
             )
             print(f"Using ABIDE ({atlas}): {cohort}")
             return cohort
-    cohort = make_cohort(300, n_regions=80, n_sites=5, effect_size=0.6, random_state=0)
+    cohort = make_cohort(800, n_regions=110, n_sites=6, effect_size=0.3, random_state=0)
     print(f"ABIDE ({atlas}) is not cached. Using simulated data: {cohort}")
     return cohort

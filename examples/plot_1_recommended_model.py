@@ -31,8 +31,8 @@ baseline = evaluate(make_baseline(), X, y, cv="site")
 compare(result, baseline)[["difference", "low", "high", "p_value"]].round(3)
 
 # %%
-# Sites are small, so their scores scatter widely. A study that tests on one site could
-# report any of them.
+# The smaller the sites, the more their scores scatter. A study that tests on one site
+# could report any of them.
 
 results = {"Recommended": result, "Baseline": baseline}
 _, (left, right) = plt.subplots(ncols=2, figsize=(10, 5), layout="constrained")

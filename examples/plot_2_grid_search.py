@@ -33,7 +33,7 @@ X.iloc[:3, :2].round(2)
 # The ranking of connections does not depend on ``k``. With ``memory`` and a fixed seed,
 # the selector trains once per site, however long the grid.
 
-sizes = [100, 400, 800]
+sizes = [50, 150, 400]
 with TemporaryDirectory() as cache:
     dfs = DFSSelector(memory=cache, random_state=0)
     pipe = Pipeline([("dfs", dfs), ("gcn", PopulationGCNClassifier(random_state=0))])

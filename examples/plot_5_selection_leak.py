@@ -28,7 +28,7 @@ for seed in (1, 2, 3):
 # The two protocols share the selector, the classifier and the folds. They differ only
 # in whether the selector is inside the pipeline.
 
-selector = DFSSelector(k=400, cv=3, random_state=0)
+selector = DFSSelector(k=250, cv=3, random_state=0)
 classifier = RidgeClassifier(alpha=10)
 
 

@@ -27,6 +27,9 @@ table = top_connections(selector, X_train, y_train, n=30, regions=cohort.regions
 table[["region_1", "region_2", "score", "frequency", "direction"]].head(8).round(2)
 
 # %%
+# A high score makes a connection useful to the classifier, and no more. In ABIDE's
+# atlas, ``unnamed`` has two voxels and lies outside many scans, so its connections may
+# reflect coverage.
 
 plot_connections(table, cohort.regions)
 plt.show()
@@ -45,5 +48,6 @@ ax.axline((0, 0), slope=1, color="grey", linestyle=":", label="Full replication"
 ax.axhline(0, color="grey", linewidth=0.8)
 ax.set(title="Correlation in autism minus in controls")
 ax.set(xlabel="Subjects who chose the connections", ylabel="Held-out subjects")
+ax.locator_params(nbins=6)
 ax.legend()
 plt.show()
