@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from asdkit._labels import UNLABELLED, encode_labels
+from asdkit._labels import UNLABELLED
+from asdkit._pairing import encode_paired_labels
 from asdkit._phenotypes import subject_groups
 from asdkit._splits import Rows, stratified_folds, validation_split
 from asdkit._validation import validate_features
@@ -89,8 +90,7 @@ class AdaptiveRidgeClassifier(ClassifierMixin, BaseEstimator):
             The fitted classifier.
         """
         values = validate_features(self, X, dtype=[np.float64, np.float32])
-        self.classes_, codes = encode_labels(y)
-        check_consistent_length(values, codes)
+        self.classes_, codes = encode_paired_labels(X, y)
         ages, groups = log_ages(X, len(values)), subject_groups(X)
         if UNLABELLED in codes:
             rows = codes != UNLABELLED

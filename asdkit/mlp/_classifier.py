@@ -6,10 +6,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from asdkit._labels import UNLABELLED, encode_labels
+from asdkit._labels import UNLABELLED
+from asdkit._pairing import encode_paired_labels
 from asdkit._phenotypes import subject_groups
 from asdkit._splits import validation_split
 from asdkit._training import (
@@ -181,8 +182,7 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         l2 = _per_layer(self.l2, "l2", len(sizes) + 1, slice(1, -1))
         check_number(self.validation_fraction, "validation_fraction", below=1)
         values = validate_features(self, X, dtype=[np.float64, np.float32], order="C")
-        classes, codes = encode_labels(y)
-        check_consistent_length(values, codes)
+        classes, codes = encode_paired_labels(X, y)
 
         mean, scale = fit_scaling(values[codes != UNLABELLED])
         if not self.standardize:

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, check_memory
 
-from asdkit._labels import UNLABELLED, encode_labels
+from asdkit._labels import UNLABELLED
+from asdkit._pairing import encode_paired_labels
 from asdkit._phenotypes import subject_groups
 from asdkit._splits import stratified_folds
 from asdkit._training import (
@@ -151,8 +152,7 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         """
         self._check_parameters()
         values = validate_features(self, X, dtype=[np.float64, np.float32], order="C")
-        classes, codes = encode_labels(y)
-        check_consistent_length(values, codes)
+        classes, codes = encode_paired_labels(X, y)
         settings = self._settings(int(np.sum(codes != UNLABELLED)))
 
         weights = class_weights(self.class_weight, classes, codes)

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_consistent_length
 
-from asdkit._labels import encode_labels
+from asdkit._pairing import encode_paired_labels
 from asdkit._validation import validate_features
 
 
@@ -35,8 +34,7 @@ def fisher_score(X: Any, y: Any) -> NDArray[np.float64]:
     array([4., 0.])
     """
     values = validate_features(None, X, dtype=[np.float64, np.float32])
-    classes, codes = encode_labels(y)
-    check_consistent_length(values, codes)
+    classes, codes = encode_paired_labels(X, y)
 
     counts = np.bincount(codes[codes >= 0])
     means = np.empty((len(classes), values.shape[1]))
