@@ -12,6 +12,8 @@ from asdkit._phenotypes import require_phenotype, subject_groups
 
 UNLABELLED = -1
 _BEYOND_CHANCE = 1e-3
+# What a missing label becomes when numpy or a table turns it into text.
+_WRITTEN_BLANKS = ("", "nan", "n/a", "<na>")
 
 
 def labelled_rows(y: Any) -> NDArray[np.bool_]:
@@ -29,12 +31,18 @@ def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
     if not labelled.any():
         raise ValueError("y holds no label: every value is NaN or None.")
     labels = y[labelled]
-    if labels.dtype == object and not labelled.all():
-        # Numbers are objects only for the sake of the None beside them.
+    if labels.dtype == object:
+        # Numbers become objects beside a None, and stay so in a subset without it.
         labels = pd.Series(labels).infer_objects().to_numpy()
     assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     classes, places = np.unique(labels, return_inverse=True)
+    for label in classes.tolist():
+        if str(label).strip().casefold() in _WRITTEN_BLANKS:
+            raise ValueError(
+                f"y holds the text {label!r}, which would count as a class. Mark "
+                "unlabelled subjects with NaN or None, in a list or a Series."
+            )
     if len(classes) == 1:
         raise ValueError(
             f"y holds only one class, {classes.tolist()[0]!r}; at least two are needed."

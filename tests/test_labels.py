@@ -30,8 +30,15 @@ def test_missing_labels_are_unlabelled(y, classes):
         ([0, 1, -1], "NaN"),
         ([0.5, 1.2, 3.3], "continuous"),
         ([0, 1, np.inf], "infinity"),
+        (np.array(["asd", "td", np.nan]), "the text 'nan'"),
+        (["asd", "td", " "], "the text ' '"),
     ],
 )
 def test_unusable_labels_are_refused(y, message):
     with pytest.raises(ValueError, match=message):
         encode_labels(y)
+
+
+def test_numbers_held_as_objects_are_classes_without_a_none_too():
+    labels = pd.Series([1, 0, None], dtype=object)
+    assert encode_labels(labels[:2])[0].tolist() == [0, 1]
