@@ -21,8 +21,8 @@ def with_phenotypes(X: Any, **columns: Any) -> pd.DataFrame | pd.Series:
         X already has are kept, unless a column of the same name replaces them.
     **columns : array-like of shape (n_subjects,), or scalar
         One value per row, in the order of X, or one value for all rows. None and
-        NaN are missing. A Series indexed by levels that X has, such as ``subject``,
-        is matched by label instead.
+        NaN are missing. A Series is matched by label instead if it is indexed by
+        levels that X has, or by the ids in X's ``subject`` level or only level.
 
     Returns
     -------
@@ -135,8 +135,10 @@ def _as_level(name: str, values: Any, index: pd.Index) -> Any:
 
 def _match_by_label(name: str, values: pd.Series, index: pd.Index) -> pd.Series:
     keys = values.index.names
-    if None in keys or not set(keys) <= set(index.names) or not values.index.is_unique:
+    if not values.index.is_unique:
         return values
+    if None in keys or not set(keys) <= set(index.names):
+        return _match_by_id(values, index)
     wanted = pd.MultiIndex.from_frame(index.to_frame(index=False)[keys])
     places = pd.MultiIndex.from_frame(values.index.to_frame()).get_indexer(wanted)
     if (places < 0).any():
@@ -145,3 +147,19 @@ def _match_by_label(name: str, values: pd.Series, index: pd.Index) -> pd.Series:
             f"{wanted[places < 0][0][0]}. To go by row order, pass an array."
         )
     return values.iloc[places]
+
+
+def _match_by_id(values: pd.Series, index: pd.Index) -> pd.Series:
+    """Reorder values that are indexed by the rows' ids, under whatever name."""
+    ids = index
+    if index.nlevels > 1:
+        ids = find_phenotype(index.to_frame(), "subject")
+    if ids is None or _numbers_rows(index) or _numbers_rows(values.index):
+        return values
+    places = values.index.to_flat_index().get_indexer(ids)
+    return values.iloc[places] if (places >= 0).all() else values
+
+
+def _numbers_rows(index: pd.Index) -> bool:
+    """Tell a table's default index, in any order, from one of ids."""
+    return index.names == [None] and bool(index.isin(range(len(index))).all())

@@ -35,6 +35,23 @@ def test_a_series_is_matched_by_subject_not_by_order():
     ]
 
 
+@pytest.mark.parametrize("in_table", ["SUB_ID", None])
+@pytest.mark.parametrize("in_x", ["Subject", None])
+def test_ids_are_matched_whatever_their_name(in_x, in_table):
+    X = pd.DataFrame(np.eye(3), index=pd.Index([7, 8, 9], name=in_x))
+    age = pd.Series([30, 10, 20, 40], index=pd.Index([9, 7, 8, 6], name=in_table))
+    for rows in [X, with_phenotypes(X, site="a")] if in_x else [X]:
+        found = find_phenotype(with_phenotypes(rows, age=age), "age")
+        assert found.tolist() == [10, 20, 30]
+
+
+def test_row_numbers_are_no_ids():
+    age = pd.Series([30, 10, 20]).sort_values()
+    for X in np.eye(3), with_phenotypes(np.eye(3), subject=[0, 1, 2]):
+        found = find_phenotype(with_phenotypes(X, age=age), "age")
+        assert found.tolist() == [10, 20, 30]
+
+
 def test_a_series_of_other_subjects_is_refused():
     X = pd.DataFrame(np.eye(2), index=pd.Index([7, 8], name="subject"))
     age = pd.Series([30, 10], index=pd.Index([9, 7], name="subject"))
