@@ -27,8 +27,8 @@ class ConfoundRegressor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     Parameters
     ----------
     confounds : str or sequence of str, default="mean_fd"
-        Levels of X's row index. Text is one-hot encoded, as are ``site``, ``sex``,
-        ``handedness`` and ``session`` when coded as numbers.
+        Levels of X's row index. Words and pandas categories are one-hot encoded, as
+        are ``site``, ``sex``, ``handedness`` and ``session`` when coded as numbers.
 
     Attributes
     ----------

@@ -42,10 +42,16 @@ def read_levels(X: Any, names: str | Sequence[str], y: Any) -> Levels:
             )
         if values.empty:
             raise ValueError(f"The phenotype {name!r} is missing for every subject.")
-        numeric = pd.api.types.is_numeric_dtype(values)
-        numeric &= name.casefold() not in CATEGORICAL
+        numeric = name.casefold() not in CATEGORICAL and _holds_numbers(values)
         levels[name] = None if numeric else np.asarray(values.unique(), dtype=object)
     return levels
+
+
+def _holds_numbers(values: pd.Series) -> bool:
+    # One "n/a" makes a column of ages text. As categories, they would fit everyone.
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return False
+    return pd.to_numeric(values, errors="coerce").notna().mean() > 0.5
 
 
 def category_places(values: pd.Series, categories: Any) -> NDArray[np.intp]:

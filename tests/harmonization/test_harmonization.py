@@ -102,6 +102,18 @@ def test_confounds_are_fitted_on_training_rows(X):
     assert_allclose(ours, X[1::2] - fitted + X[::2].mean(), atol=1e-10)
 
 
+@pytest.mark.parametrize(
+    "model", [SiteHarmonizer(covariates="age"), ConfoundRegressor("age")]
+)
+def test_numbers_written_as_text_are_numbers(X, model):
+    ages = [str(age) for age in X.index.get_level_values("age")]
+    assert_allclose(
+        model.fit_transform(with_phenotypes(X, age=ages)), model.fit_transform(X)
+    )
+    with pytest.raises(ValueError, match=r"'age' must be .* is '89\+' in row 0"):
+        model.fit(with_phenotypes(X, age=["89+", *ages[1:]]))
+
+
 def test_unknown_confounds_remove_nothing(X):
     new = with_phenotypes(X[:3], mean_fd=None, site="new")
     assert ConfoundRegressor(["mean_fd", "site"]).fit(X).transform(new).equals(new)
