@@ -101,4 +101,10 @@ def _checked_correlations(matrix: Matrix) -> Matrix:
             f"{np.abs(matrix).max():.3g}, so it holds no correlations. Undo Fisher's z "
             "with numpy.tanh, or scale a covariance to a unit diagonal."
         )
+    diagonal = np.abs(np.diag(matrix))
+    if np.minimum(diagonal, 1 - diagonal).max() > ROUNDING:
+        raise ValueError(
+            "the table is a symmetric matrix whose diagonal is neither 1 nor 0, so it "
+            "holds no correlations. Scale a covariance to a unit diagonal."
+        )
     return matrix

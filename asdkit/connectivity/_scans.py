@@ -31,7 +31,8 @@ class Scans:
         if isinstance(X, pd.DataFrame) or getattr(X, "ndim", None) == 2:
             raise ValueError(
                 f"X is one table of shape {X.shape}, but a sequence of (n_times, "
-                "n_regions) tables is needed. For a single subject, pass [X]."
+                "n_regions) tables is needed. For a single subject, pass [X]. Rows of "
+                "edges need no Connectivity step: leave it out, as in pipeline[1:]."
             )
         self._X = X if isinstance(X, pd.Series) else list(X)
         self._tables = list(self._X)

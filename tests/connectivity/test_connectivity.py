@@ -131,6 +131,7 @@ def test_pandas_in_gives_the_same_index_and_region_names():
         (lambda scan: scan[:2], "subject 12.*2 time points"),
         (lambda scan: scan * 0, "subject 12.*flat"),
         (lambda scan: 3 * scan.corr(), "subject 12.*no correlations"),
+        (lambda scan: scan.corr() / 3, "subject 12.*diagonal is neither"),
     ],
 )
 def test_a_bad_scan_is_named(spoil, message):
