@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-import dcor
 import numpy as np
 import torch
 from sklearn.neighbors import kneighbors_graph
@@ -16,6 +15,7 @@ from asdkit import (
     population_graph,
     with_phenotypes,
 )
+from asdkit.population._distance_correlation import import_dcor
 from benchmarks._harness import Race
 
 ORDER, HIDDEN, DROPOUT = 3, 16, 0.3
@@ -108,6 +108,7 @@ def epoch_race(n_subjects, n_features, n_epochs, peer, make_peer, peer_runs, tar
 
 def distance_correlation_race(n_subjects, n_features, n_peer_pairs, target=None):
     X = simulate(n_subjects, n_features)[0].to_numpy()
+    dcor = import_dcor()
     first, second = np.triu_indices(n_subjects, 1)
     return Race(
         "pairwise_distance_correlation",

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 
 from asdkit._training import Dropout, as_tensor, glorot, linear, pack, zeros
@@ -63,9 +62,9 @@ class SeparateLaplacians:
 
     def __init__(self, fitted: Laplacian, links: Weights) -> None:
         self.fitted = fitted
-        self.links = as_tensor(links.toarray() if sparse.issparse(links) else links)[
-            :, None
-        ]
+        self.links = as_tensor(
+            links if isinstance(links, np.ndarray) else links.toarray()
+        )[:, None]
         degrees = fitted.degrees + self.links, self.links.sum(-1, keepdim=True)
         self.scale = _inverse_root(torch.cat(degrees, dim=-1))
 

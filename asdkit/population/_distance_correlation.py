@@ -14,8 +14,10 @@ many rows at once in the processor's vector lanes.
 """
 
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from itertools import combinations_with_replacement, pairwise, product
 from math import isqrt
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -105,9 +107,18 @@ def _dcor_is_faster(n_rows_x: int, n_rows_y: int, n_features: int) -> bool:
     return n_features > 25_000 * busy_lanes
 
 
-def _call_dcor(X: NDArray[Any], Y: NDArray[Any]) -> NDArray[Any]:
-    import dcor  # Slow: it compiles on import.
+def import_dcor() -> ModuleType:
+    """Import dcor, which takes seconds, and undo what that does to torch's threads."""
+    n_threads = torch.get_num_threads()
+    # This starts numba's thread pool, which sets OpenMP's count to its own.
+    dcor = import_module("dcor")
+    if torch.get_num_threads() != n_threads:
+        torch.set_num_threads(n_threads)
+    return dcor
 
+
+def _call_dcor(X: NDArray[Any], Y: NDArray[Any]) -> NDArray[Any]:
+    dcor = import_dcor()
     X, Y = X.astype(np.float64), Y.astype(np.float64)
     return np.array([[dcor.distance_correlation(x, y) for y in Y] for x in X])
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -23,8 +24,7 @@ def in_float32(X):
 
 
 def by_dcor(X, Y):
-    import dcor
-
+    dcor = _distance_correlation.import_dcor()
     return [[dcor.distance_correlation(x, y) for y in Y] for x in X]
 
 
@@ -80,6 +80,17 @@ def test_very_wide_rows_go_to_dcor(monkeypatch):
     expected = pairwise_distance_correlation(X)[:1]
     monkeypatch.delattr(_distance_correlation, "_Tile")
     assert_allclose(pairwise_distance_correlation(X[:1], X), expected, atol=1e-8)
+
+
+def test_importing_dcor_leaves_the_thread_count_alone(monkeypatch):
+    before = torch.get_num_threads()
+    monkeypatch.setattr(
+        _distance_correlation,
+        "import_module",
+        lambda name: torch.set_num_threads(before + 1),
+    )
+    _distance_correlation.import_dcor()
+    assert torch.get_num_threads() == before
 
 
 def test_bad_input_is_named():
