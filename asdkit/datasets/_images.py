@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from nibabel.affines import apply_affine
 from nibabel.filebasedimages import ImageFileError
-from nilearn.image import load_img
+from nilearn.image import get_data, load_img
 from nilearn.maskers import NiftiLabelsMasker
 from sklearn.base import clone
 
 from asdkit.datasets._batch import Problems
 from asdkit.datasets._files import is_image
 from asdkit.datasets._matching import Scan, session_key
-from asdkit.datasets._regions import bare_regions
+from asdkit.datasets._regions import TELLING_IDS, atlas_table, bare_regions
 from asdkit.datasets._scans import check_scan, read_table
 from asdkit.datasets._text import Table
 
@@ -32,7 +32,11 @@ class ImageReader:
     ) -> None:
         if not isinstance(atlas, NiftiLabelsMasker):
             image = Path(atlas).expanduser() if is_image(atlas) else atlas
-            atlas = NiftiLabelsMasker(load_img(image), standardize=None, reports=False)
+            try:
+                image = _read_image(image)
+            except ValueError as error:
+                raise ValueError(f"The atlas {atlas} {error}.") from None
+            atlas = NiftiLabelsMasker(image, standardize=None, reports=False)
         self.masker = atlas
         self.regions = _describe_regions(atlas, named)
         self.columns = [columns] if isinstance(columns, str) else columns
@@ -54,10 +58,7 @@ class ImageReader:
 
     def read(self, path: Path) -> Table:
         """Return one image's series, in which regions outside the image are flat."""
-        try:
-            image = load_img(path)
-        except (EOFError, zlib.error, ImageFileError) as error:
-            raise ValueError(f"is damaged or no image ({error})") from None
+        image = _read_image(path)
         if image.ndim != 4:
             raise ValueError(f"has shape {image.shape}, and is no 4-D scan")
         confounds = None
@@ -71,6 +72,15 @@ class ImageReader:
         values = np.zeros((len(signals), len(self.regions)))
         values[:, self.regions.index.get_indexer(pd.Index(found))] = signals
         return check_scan(Table(values), transpose=False)
+
+
+def _read_image(source: Any) -> Any:
+    try:
+        image = load_img(source)
+        get_data(image)  # Only its voxels show that a file is cut short.
+    except (EOFError, OSError, ValueError, zlib.error, ImageFileError) as error:
+        raise ValueError(f"is missing, damaged or no image ({error})") from None
+    return image
 
 
 def _describe_regions(
@@ -94,6 +104,9 @@ def _describe_regions(
     sided = (means["side"].abs() >= 2 * ONE_SIDED - 1).to_numpy()
     sides = np.where(means["side"] < 0, "left", "right")
     regions["hemisphere"] = np.where(sided, sides, "midline")
+    if named is None:
+        tables = map(atlas_table, TELLING_IDS)
+        named = next((table for table in tables if table.index.equals(ids)), None)
     if named is not None:
         by_id = named.index.name == "id"
         if not (ids.isin(named.index).all() if by_id else len(named) == len(ids)):

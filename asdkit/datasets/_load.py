@@ -23,6 +23,7 @@ from asdkit.datasets._participants import (
 from asdkit.datasets._regions import (
     abide_table,
     check_atlas,
+    merely_count,
     name_regions,
     read_regions,
     recognise_atlas,
@@ -187,7 +188,8 @@ def load_cohort(
     n_regions = joined[0].shape[1]
     if known is None and (atlas := atlas or recognise_atlas(names, n_regions, paths)):
         known = abide_table(atlas, names)
-    if transpose is None and known is None and names is None and not matrices:
+    unnamed = known is None and (names is None or merely_count(names))
+    if transpose is None and unnamed and not matrices:
         refuse_transposed(joined, paths[0])
     known, order = name_regions(names, n_regions, known)
     if order is not None:

@@ -16,6 +16,8 @@ Key = tuple[str, ...]
 Runs = dict[Key, Path]
 
 DUPLICATES = "Several files for one scan (choose one kind with pattern=)"
+# An id this many characters longer than another in the same name is the subject's.
+CLEAR_LEAD = 3
 START = r"(?<![^\W_])"
 EXTENSION = re.compile(r"\.(1d|tsv|csv|txt|npy|mat|nii(\.gz)?)$", re.IGNORECASE)
 SESSION = re.compile(rf"{START}(?:ses-([^\W_]+)|(?:session|ses)[-_ ]?(\d+))", re.I)
@@ -64,7 +66,16 @@ class Subjects:
             if key and (number := re.search(r"\d+$", key[-1]))
         )
 
-    def find(self, parts: Sequence[str]) -> set[Key]:
+    def find_each(self, files: Sequence[Sequence[str]]) -> list[set[Key]]:
+        """Return each file's best matches, given its folders' names and its own."""
+        found = [self.find(parts) for parts in files]
+        # The 100 of 007_schaefer_100 is in every name, so it is not subject 100.
+        if len(files) > 1 and (everywhere := set.intersection(*found)):
+            others = (self.find(parts, everywhere) for parts in files)
+            return [other or first for other, first in zip(others, found, strict=True)]
+        return found
+
+    def find(self, parts: Sequence[str], but: Iterable[Key] = ()) -> set[Key]:
         """Return the best matches among the names of a file and its folders."""
         names = [OTHER_ENTITY.sub("", RUN.sub("", SESSION.sub("", p))) for p in parts]
         labelled = [n[m.start() :] for n in names if (m := SUBJECT_PREFIX.search(n))]
@@ -76,10 +87,8 @@ class Subjects:
                 return found
         for rule in (self._whole, self._within, self._by_number):
             found = {match for key in keys for match in rule(key, bool(labelled))}
-            if found:
-                # UM_1_0050272 is subject 50272, even if there is a subject 1.
-                longest = max(len("".join(key)) for key in found)
-                return {k for k in found if labelled or len("".join(k)) == longest}
+            if found := found.difference(but):
+                return found if labelled else _longest(found)
         return set()
 
     def _whole(self, key: Key, labelled: bool) -> list[Key]:
@@ -101,6 +110,13 @@ class Subjects:
         return self.squashed.get(key[0]) or bare
 
 
+def _longest(ids: set[Key]) -> set[Key]:
+    """Take UM_1_0050272 for subject 50272 and not 1, but leave 3_visit_10 in doubt."""
+    ids = {key for key in ids if not any(set(key) < set(other) for other in ids)}
+    most = max(len("".join(key)) for key in ids)
+    return {key for key in ids if len("".join(key)) > most - CLEAR_LEAD}
+
+
 def _group(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, list[Any]]:
     groups = defaultdict(list)
     for key, value in pairs:
@@ -116,11 +132,16 @@ def match_files(
     rows = _number_rows(traits, problems)
     rows_of = _group((subject, row) for (subject, _), row in rows.items())
     root = Path(os.path.commonpath([path.parent for path in paths]))
+    names = [
+        [*path.parts[len(root.parts) : -1], EXTENSION.sub("", path.name)]
+        for path in paths
+    ]
 
     found = []
-    for path in paths:
-        parts = [*path.parts[len(root.parts) : -1], EXTENSION.sub("", path.name)]
-        owners = subjects.find(parts)
+    for path, parts, matches in zip(
+        paths, names, subjects.find_each(names), strict=True
+    ):
+        owners = matches
         if not owners and not SUBJECT_PREFIX.search("/".join(parts)):
             # One subject's files alone have that subject's folder as their root.
             owners = subjects.find(root.parts[-3:]) if len(rows_of) == 1 else set()
@@ -151,6 +172,10 @@ def match_files(
         for same in runs.values():
             if len(same) > 1:
                 problems.add(DUPLICATES, " and ".join(map(str, same)))
+        # Runs of another task, or from another atlas, are not more of the same scan.
+        kinds = {frozenset(OTHER_ENTITY.findall(p.name.lower())) for _, _, p in files}
+        if len(kinds) > 1 and len(runs) == len(files):
+            problems.add(DUPLICATES, " and ".join(str(path) for _, _, path in files))
         if not key and n_sessions[row] > 1:
             problems.add("Files without a session, beside files with one", files[0][2])
         order = sorted(runs, key=lambda run: _natural(0, run))

@@ -26,6 +26,9 @@ COLUMN_NAMES = {
     "session": "sessionid session ses",
 }
 MISSING_WORDS = MISSING | {"-9999", "-", "--", "?", ".", "unknown", "missing", "n.a."}
+# As a diagnosis, these may mean a control as well as a missing value.
+NO_DIAGNOSIS = {"none", "-"}
+UPPER_LIMITS = {"age": (125, "years"), "mean_fd": (np.inf, "millimetres")}
 
 
 def _words(**spellings: str) -> dict[str, str]:
@@ -98,14 +101,15 @@ def read_traits(
     traits = pd.DataFrame({"target": np.nan}, index=table.index)
     for role, name in columns.items():
         cells = table[name]
-        if role in ("age", "mean_fd"):
-            traits[role] = _measurements(cells, traits["subject"])
+        if role in UPPER_LIMITS:
+            traits[role] = _measurements(cells, traits["subject"], *UPPER_LIMITS[role])
+            continue
+        if role == "target":
+            traits[role] = _diagnoses(cells, positive, negative)
             continue
         cells = _map_distinct(cells, _clean_text)
         if role == "subject":
             cells = _subject_ids(cells)
-        elif role == "target":
-            cells = _diagnoses(cells, positive, negative)
         elif role == "site":
             cells = _one_spelling(cells)
         elif role in WORDS:
@@ -187,7 +191,9 @@ def _subject_ids(cells: pd.Series) -> pd.Series:
     return cells.astype(int) if cells.str.fullmatch("[0-9]{1,18}").all() else cells
 
 
-def _measurements(cells: pd.Series, subjects: pd.Series) -> pd.Series:
+def _measurements(
+    cells: pd.Series, subjects: pd.Series, limit: float, unit: str
+) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(cells):
         text = _map_distinct(cells, _clean_text).astype("string")
         if not text.str.contains(".", regex=False).any():
@@ -196,21 +202,23 @@ def _measurements(cells: pd.Series, subjects: pd.Series) -> pd.Series:
         cells = text.str.replace(r"^89\+$", "89", regex=True)
     cells = cells.astype(object).where(cells.notna(), np.nan)
     values = pd.to_numeric(cells, errors="coerce").astype(float)
-    wrong = cells.notna() & (values != -9999) & ~((values >= 0) & (values < np.inf))
+    wrong = cells.notna() & (values != -9999) & ~((values >= 0) & (values < limit))
     if wrong.any():
         found = dict(zip(subjects[wrong][:10], cells[wrong][:10], strict=True))
         raise ValueError(
-            f"The participants' column {cells.name!r} must hold numbers from 0 up, "
+            f"The participants' column {cells.name!r} must hold numbers of {unit}, "
             f"but these subjects have something else: {found}."
         )
     return values.where(values >= 0)
 
 
 def _diagnoses(cells: pd.Series, positive: Any, negative: Any) -> pd.Series:
-    words = _map_distinct(cells, partial(_as_word, role="target"))
-    present = set(words.dropna())
-    found = f"The participants' column {cells.name!r} holds {sorted(present)[:12]}"
+    words = _map_distinct(cells, _as_diagnosis)
     cases, controls = _classes(positive), _classes(negative)
+    spelt = set(words.dropna())
+    blanks = spelt & NO_DIAGNOSIS - cases - controls
+    present = spelt - blanks
+    found = f"The participants' column {cells.name!r} holds {sorted(spelt)[:12]}"
     if not cases and not controls:
         if squash(cells.name) == "dxgroup" and present <= {"1", "2"}:
             cases, controls = {"1"}, {"2"}
@@ -234,11 +242,23 @@ def _diagnoses(cells: pd.Series, positive: Any, negative: Any) -> pd.Series:
             )
     if others := sorted(present - cases - controls):
         raise ValueError(f"{found}, and {others} is neither positive nor negative.")
-    return words.isin(cases).astype(float).where(words.notna())
+    if blanks and present and present <= cases and negative is None:
+        raise ValueError(
+            f"{found}. If {min(blanks)!r} marks the controls, say so with negative=; "
+            "if it marks the unlabelled, leave those cells empty."
+        )
+    return words.isin(cases).astype(float).where(words.isin(present))
+
+
+def _as_diagnosis(cell: object) -> str | None:
+    if (word := str(cell).strip().casefold()) in NO_DIAGNOSIS:
+        return word
+    text = _clean_text(cell)
+    return text and _as_word(text, "target")
 
 
 def _classes(values: Any) -> set[str]:
     if values is None:
         return set()
     values = values if pd.api.types.is_list_like(values) else [values]
-    return {_as_word(_clean_text(value) or "", "target") for value in values}
+    return {_as_diagnosis(value) or "" for value in values}

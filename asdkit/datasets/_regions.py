@@ -9,10 +9,13 @@ from typing import Any
 import pandas as pd
 
 from asdkit._edges import numbered_regions
+from asdkit.datasets._participants import infer_types
 from asdkit.datasets._sheets import read_sheet, squash
 
 ABIDE_ATLASES = ("aal", "cc200", "cc400", "dosenbach160", "ez", "ho", "tt")
 NAMED_ATLASES = ("aal", "cc200", "ho")
+# The atlases that their ids give away; 1, 2, ..., 200 could be any of 200 regions.
+TELLING_IDS = ("aal", "ho")
 COLUMNS = ["name", "hemisphere", "x", "y", "z"]
 NAME_COLUMNS = ["name", "label", "region"]
 ID_COLUMNS = ["id", "index"]
@@ -71,8 +74,7 @@ def recognise_atlas(
         ids = atlas_table(atlas).index.tolist() if atlas in NAMED_ATLASES else names
         if ids is None or len(ids) != n_regions or names not in (None, ids):
             continue
-        # 1, 2, ..., 200 could be any atlas of 200 regions.
-        if atlas in ("aal", "ho") and names == ids:
+        if atlas in TELLING_IDS and names == ids:
             return atlas
         word = re.compile(rf"[-_]{atlas}[-_.]", re.IGNORECASE)
         if all(word.search(path.name) for path in paths):
@@ -83,7 +85,7 @@ def recognise_atlas(
 def read_regions(regions: Any) -> pd.DataFrame:
     """Return a user's names or table of regions, indexed by id if it has ids."""
     if isinstance(regions, str | PathLike):
-        regions = read_sheet(Path(regions), NAME_COLUMNS)
+        regions = read_sheet(Path(regions).expanduser(), NAME_COLUMNS)
     if not isinstance(regions, pd.DataFrame):
         regions = pd.DataFrame({"name": list(regions)})
     regions = regions.rename(columns=squash)
@@ -92,7 +94,10 @@ def read_regions(regions: Any) -> pd.DataFrame:
         raise ValueError(f"regions needs a column named one of {NAME_COLUMNS}.")
     table = regions.reindex(columns=COLUMNS).reset_index(drop=True)
     table["name"] = [str(cell).strip() for cell in regions[name]]
-    table[["x", "y", "z"]] = table[["x", "y", "z"]].replace("", None).astype(float)
+    try:
+        table[["x", "y", "z"]] = infer_types(table[["x", "y", "z"]]).astype(float)
+    except ValueError as error:
+        raise ValueError(f"The regions' x, y and z must be numbers: {error}.") from None
     if ids := next((column for column in ID_COLUMNS if column in regions), None):
         table.index = pd.Index(regions[ids].astype(str), name="id")
     table = table[table["name"].str.lower() != "background"]
@@ -114,18 +119,28 @@ def name_regions(
         )
     regions = known.reset_index(drop=True)
     if names is None:
-        return regions, None
+        return _by_position(known), None
     for labels in (known["name"], known.index):
         if (order := find_order(names, list(map(str, labels)))) is not None:
             return regions, None if order == sorted(order) else order
-    if _merely_count(names) or (
-        known.index.name is None and "".join(names).isdecimal()
-    ):
-        return regions, None
+    if merely_count(names) or (known.index.name is None and "".join(names).isdecimal()):
+        return _by_position(known), None
     strangers = sorted(set(names) - set(known["name"]) - set(known.index))
     raise ValueError(
         f"The files' header has regions that the atlas lacks, such as {strangers[:5]}."
     )
+
+
+def _by_position(known: pd.DataFrame) -> pd.DataFrame:
+    """Return the regions for columns that only their order identifies."""
+    ids = pd.to_numeric(known.index.to_series(), errors="coerce").dropna()
+    if not ids.is_monotonic_increasing:
+        raise ValueError(
+            "The files do not name their columns, and the table of regions is not in "
+            "the order of its ids. Sort it by id or, if its rows are in the columns' "
+            "order, leave the ids out."
+        )
+    return known.reset_index(drop=True)
 
 
 def find_order(names: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
@@ -135,7 +150,7 @@ def find_order(names: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
     return order if sorted(order) == list(range(len(names))) else None
 
 
-def _merely_count(names: list[str]) -> bool:
+def merely_count(names: list[str]) -> bool:
     """Tell whether a header is 0, 1, 2, ... or V1, V2, V3, ..."""
     prefix = names[0].rstrip("0123456789")
     numbers = [name.removeprefix(prefix).lstrip("0") or "0" for name in names]

@@ -34,7 +34,7 @@ def read_sheet(path: Path, key_names: Sequence[str]) -> pd.DataFrame:
                 iter(sheet.fillna("").to_numpy().tolist()) for sheet in sheets.values()
             ]
         else:
-            text = decode(path.read_bytes())
+            sheets, text = {}, decode(path.read_bytes())
             readings = [_split(text, separator) for separator in "\t,;|"]
         tops = [_read_to_header(rows, key_names) for rows in readings]
         # The right separator, or sheet, gives the widest header.
@@ -45,6 +45,9 @@ def read_sheet(path: Path, key_names: Sequence[str]) -> pd.DataFrame:
                 f"has no column named one of {list(key_names)}, in any letter case; "
                 f"it starts with {str(first)[:200]}"
             )
+        rivals = [s for s, n in zip(sheets, widths, strict=False) if n == max(widths)]
+        if len(rivals) > 1:
+            raise ValueError(f"has the table in the sheets {rivals}; keep only one")
         best = widths.index(max(widths))
         return _as_frame(tops[best][0], readings[best])
     except (ValueError, csv.Error, BadZipFile, KeyError) as error:

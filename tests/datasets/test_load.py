@@ -77,6 +77,9 @@ def test_formats(write, tmp_path, suffix, header):
         (["Pitt_0050003", "UM_1_0050272"], ["sub-0050003.npy", "50272.npy"]),
         ([50272, 1], ["UM_1_0050272.npy", "1.npy"]),
         ([10, 1], ["s10_cc200.npy", "s1_cc200.npy"]),
+        ([7, 100], ["007_schaefer_100.npy", "100_schaefer_100.npy"]),
+        ([7, 100], ["s7_schaefer_100.npy", "s100_schaefer_100.npy"]),
+        (["A_01", "01"], ["A_01_bold.npy", "01_bold.npy"]),
         ([1, 2], ["001/rest.npy", "002/rest.npy"]),
         ([1, 2], ["site_2/subject1/run_2.npy", "site_1/subject2/run_1.npy"]),
         (["A_01", "B_01"], ["sub-A01.npy", "sub-B01.npy"]),
@@ -373,3 +376,53 @@ def test_a_pattern_is_held_against_names_and_not_against_the_folder(write, tmp_p
 def test_no_files(tmp_path):
     with pytest.raises(FileNotFoundError, match="nowhere"):
         load_cohort(tmp_path / "nowhere", people(1))
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_a_header_that_counts_the_volumes_hides_no_transposition(write, index):
+    smooth = scan(1, 100, range(40)).rolling(6).mean().dropna().reset_index(drop=True)
+    path = write("1.csv", smooth.T, index=index)
+    with pytest.raises(ValueError, match="look transposed"):
+        load_cohort(path, people(1))
+    loaded = load_cohort(path, people(1), transpose=True)
+    assert_array_equal(loaded.timeseries.iloc[0], smooth)
+
+
+def test_a_table_of_regions_out_of_order_needs_a_header(write):
+    table = pd.DataFrame({"index": [2, 1, 3], "name": list("abc"), "x": "n/a"})
+    regions = write("regions.csv", table)
+    path = write("1.csv", scan(1, columns=[1, 2, 3]))
+    cohort = load_cohort(path, people(1), regions=regions)
+    assert cohort.timeseries.iloc[0]["b"].equals(scan(1, columns=[1, 2, 3])[1])
+    with pytest.raises(ValueError, match="order of its ids"):
+        load_cohort(write("1.npy", scan(1).iloc[:, :3]), people(1), regions=regions)
+    with pytest.raises(ValueError, match="x, y and z must be numbers"):
+        load_cohort(path, people(1), regions=table.assign(x="left"))
+
+
+def test_a_name_that_holds_two_ids_goes_to_neither(write):
+    path = write("3_visit_10.npy", scan(1))
+    with pytest.raises(ValueError, match="match several participants"):
+        load_cohort(path, people(3, 10), allow_missing=True)
+
+
+def test_runs_of_different_tasks_are_not_joined(write, tmp_path):
+    write("sub-1_task-rest_run-1.npy", scan(1))
+    write("sub-1_task-faces_run-2.npy", scan(2))
+    with pytest.raises(ValueError, match="pattern="):
+        load_cohort(tmp_path, people(1))
+
+
+def test_abides_labels_image_gets_abides_names_and_cut_images_are_named(tmp_path):
+    regions = atlas_table("ho")
+    labels = regions.index.to_numpy(dtype=np.int16).reshape(37, 3, 1)
+    voxels = scan(1, 60, range(111)).to_numpy().T.reshape(37, 3, 1, -1)
+    atlas, bold = tmp_path / "atlas.nii.gz", tmp_path / "sub-1.nii.gz"
+    nibabel.Nifti1Image(labels, np.eye(4)).to_filename(atlas)
+    nibabel.Nifti1Image(voxels, np.eye(4)).to_filename(bold)
+    cohort = load_cohort(bold, people(1), atlas=atlas)
+    assert list(cohort.timeseries.iloc[0]) == list(regions["name"])
+    for path in bold, atlas:
+        path.write_bytes(path.read_bytes()[:-99])
+        with pytest.raises(ValueError, match=f"{path.name}:? is missing, damaged"):
+            load_cohort(bold, people(1), atlas=atlas)

@@ -71,6 +71,7 @@ def test_frames_with_the_id_in_a_column_or_the_index():
         (CSV.replace('"', "").replace("A,\n", "A,9\n"), "row 4 has 7 cells"),
         (CSV.replace("participant_id", "who"), "no column named"),
         (CSV.replace("10.5", "ten"), "'sub-01': 'ten'"),
+        (CSV.replace("10.5", "126"), "numbers of years.*sub-01"),
         (CSV.replace("sub-02", ""), r"data rows \[2\]"),
         (CSV.replace("handedness", "Sex"), "several columns for sex"),
         (CSV.splitlines()[0], "no rows"),
@@ -93,6 +94,15 @@ def test_bad_tables(tmp_path, text, message):
         ("dx", ["Autism", "TD", "asd "], {}, [1, 0, 1]),
         ("dx", ["ASD", "Asperger", "x"], {"positive": ["asd", "asperger"]}, [1, 1, 0]),
         ("group", [2, 2, 2], {"positive": 1, "negative": 2}, [0, 0, 0]),
+        ("dx", ["ASD", "TD", "None"], {}, [1, 0, np.nan]),
+        (
+            "dx",
+            ["ASD", "None", ""],
+            {"positive": "ASD", "negative": "none"},
+            [1, 0, np.nan],
+        ),
+        ("dx", ["+", "-", "-"], {"positive": "+", "negative": "-"}, [1, 0, 0]),
+        ("dx", ["ASD", "None", "None"], {}, "marks the controls"),
         ("DX_GROUP", [0, 1, 1], {}, "positive="),
         ("group", [1, 2, 2], {}, "positive="),
         ("group", [0, 1, 1], {}, "positive="),
@@ -123,3 +133,11 @@ def test_diagnoses(column, values, options, expected):
 def test_numbers_are_translated_only_in_abides_table(subject, codes, expected):
     table = pd.DataFrame({subject: [1, 2], "SEX": codes})
     assert traits_of(table)["sex"].tolist() == expected
+
+
+def test_a_workbook_with_two_such_tables_is_refused(tmp_path):
+    with pd.ExcelWriter(tmp_path / "people.xlsx") as book:
+        for sheet in ("Draft", "Corrected"):
+            PEOPLE.to_excel(book, sheet_name=sheet, index=False)
+    with pytest.raises(ValueError, match=r"\['Draft', 'Corrected'\]"):
+        traits_of(tmp_path / "people.xlsx")
