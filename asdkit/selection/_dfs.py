@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,9 @@ from asdkit._training import (
 )
 from asdkit._validation import like_input, validate_features
 from asdkit.selection._gates import Settings, train_gates
+
+# If the automatic penalty shuts every gate, these shares of it are tried in turn.
+_PENALTY_SHARES = (1, 1 / 2, 1 / 4, 1 / 16, 0)
 
 
 class DFSSelector(SelectorMixin, BaseEstimator):
@@ -49,8 +53,8 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         The widths of the ReLU layers after the gate.
     gate_penalty : float or "auto", default="auto"
         The strength of the elastic net on the gates, the paper's beta1. "auto" is
-        ``2.5 / sqrt((n_labelled + 100) * (n_features + 50))``. Lower it to keep more
-        features.
+        ``2.5 / sqrt((n_labelled + 100) * (n_features + 50))``, or a share of that if
+        it would shut every gate. Lower it to keep more features.
     l1_ratio : float, default=1.0
         The L1 share of the elastic net, the paper's beta2. It makes the exact zeros.
     alpha : float or "auto", default="auto"
@@ -168,10 +172,14 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         memory = self.memory
         memory = os.fspath(memory) if isinstance(memory, os.PathLike) else memory
         cached_training = check_memory(memory).cache(train_gates, ignore=["verbose"])
-        self.fold_weights_, self.loss_curve_ = cached_training(
-            values, codes, row_weights, settings, self.verbose
-        )
-        self.gate_penalty_, self.alpha_ = settings.gate_penalty, settings.alpha
+        for share in _PENALTY_SHARES if self.gate_penalty == "auto" else (1,):
+            used = replace(settings, gate_penalty=share * settings.gate_penalty)
+            self.fold_weights_, self.loss_curve_ = cached_training(
+                values, codes, row_weights, used, self.verbose
+            )
+            if self.fold_weights_.any():
+                break
+        self.gate_penalty_, self.alpha_ = used.gate_penalty, used.alpha
         self.scores_ = self.fold_weights_.sum(axis=0)
         self.ranking_ = np.argsort(np.argsort(-self.scores_, kind="stable")) + 1
         self._warn_if_short()

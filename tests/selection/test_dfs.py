@@ -79,6 +79,17 @@ def test_a_zero_score_is_never_kept_and_fit_says_so():
     assert_array_equal(everything.get_support(), dfs.get_support())
 
 
+@pytest.mark.parametrize(("n", "n_patients"), [(100, 1), (3000, 1500)])
+def test_the_automatic_penalty_leaves_the_next_step_a_feature(n, n_patients):
+    X, y = np.random.default_rng(0).normal(size=(n, 45)), np.arange(n) < n_patients
+    dfs = DFSSelector(k=1, random_state=0).fit(X, y)
+    assert dfs.transform(X).shape == (n, 1)
+    automatic = 2.5 / np.sqrt((n + 100) * (45 + 50))
+    assert 0 < dfs.gate_penalty_ < 0.51 * automatic
+    with pytest.warns(UserWarning, match="Only 0 of 45"):
+        dfs.set_params(gate_penalty=automatic).fit(X, y)
+
+
 def test_constant_features_score_zero_even_without_a_penalty():
     X, y = shifted(40, 8)
     X[:, :2] = 0.0, 0.1
