@@ -17,7 +17,7 @@ from tqdm import tqdm
 from asdkit._edges import numbered_regions, regions_of
 from asdkit._validation import input_feature_names, like_input, name_rows
 from asdkit.graph._bitsets import Floats, count_edges, threshold
-from asdkit.graph._external import resolve_measures
+from asdkit.graph._external import Measure, resolve_measures
 from asdkit.graph._input import Connectomes, read_connectomes
 from asdkit.graph._measures import Graphs
 from asdkit.graph._parameters import name_density, read_densities, read_partition
@@ -201,8 +201,8 @@ class GraphTheoryFeatures(TransformerMixin, BaseEstimator):
             )
         names = [
             name
-            for measure, shape in self._shapes
-            for name in _name_entries(measure.name, shape, regions)
+            for measure, _, shape in self._columns
+            for name in _name_entries(measure, shape, regions)
         ]
         if self._n_blocks > 1:
             suffixes = [f"@{name_density(density)}" for density in self.densities_]
@@ -230,7 +230,8 @@ class GraphTheoryFeatures(TransformerMixin, BaseEstimator):
         self._n_blocks = 1 if self.average else len(self.densities_)
         self._betweenness = any(measure.source == "betweenness" for measure in measures)
         trial = self._graphs(connectomes, slice(1))
-        self._shapes = [(measure, measure.find_shape(trial)) for measure in measures]
+        # Plain tuples, so that a saved model names no private class.
+        self._columns = [(m.name, m.source, m.find_shape(trial)) for m in measures]
         self.regions_ = regions
         return connectomes
 
@@ -241,7 +242,7 @@ class GraphTheoryFeatures(TransformerMixin, BaseEstimator):
 
     def _transform(self, connectomes: Connectomes, X: Any) -> Any:
         n_subjects, n_densities = len(connectomes), len(self.densities_)
-        width = sum(math.prod(shape) for _, shape in self._shapes)
+        width = sum(math.prod(shape) for *_, shape in self._columns)
         features = np.empty((n_subjects, self._n_blocks, width))
         fills_density = np.empty((n_subjects, n_densities), bool)
 
@@ -250,10 +251,10 @@ class GraphTheoryFeatures(TransformerMixin, BaseEstimator):
             n_edges = graphs.degree.sum(axis=1).reshape(-1, n_densities) // 2
             fills_density[rows] = n_edges == self.n_edges_
             start = 0
-            for measure, shape in self._shapes:
-                values = measure.compute(graphs, shape)
+            for name, source, shape in self._columns:
+                values = Measure(name, source).compute(graphs, shape)
                 values = values.reshape(len(n_edges), n_densities, values.shape[1])
-                _refuse_non_finite(values, measure.name, X, rows)
+                _refuse_non_finite(values, name, X, rows)
                 if self.average:
                     values = values.mean(axis=1, keepdims=True)
                 features[rows, :, start : start + values.shape[2]] = values
@@ -275,7 +276,7 @@ class GraphTheoryFeatures(TransformerMixin, BaseEstimator):
         return like_input(features.reshape(n_subjects, -1), X, names)
 
     def _batch_size(self, n_subjects: int) -> int:
-        if not all(measure.built_in for measure, _ in self._shapes):
+        if not all(Measure(name, source).built_in for name, source, _ in self._columns):
             return 1
         # A subject's own edges take as much memory as several graphs take time.
         entries = len(self.regions_) ** 2 * (len(self.densities_) + 3)

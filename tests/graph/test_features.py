@@ -328,6 +328,11 @@ def test_grid_search_over_sign_and_density():
     assert_array_equal(pickle.loads(pickle.dumps(search)).predict(edges), y)
 
 
+def test_fitted_state_names_no_private_class():
+    fitted = GraphTheoryFeatures().fit([[0.8, -0.3, 0.5]])
+    assert b"asdkit" not in pickle.dumps(vars(fitted))
+
+
 class Padded(GraphTheoryFeatures):
     """Pads the checks' data with absent edges, to the next triangular width."""
 
