@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.utils import check_consistent_length
 
 from asdkit._labels import UNLABELLED, labelled_rows, restates_labels
 from asdkit._phenotypes import require_phenotype
@@ -30,6 +31,7 @@ def class_codes(y: Any) -> NDArray[np.intp]:
 
 def read_levels(X: Any, names: str | Sequence[str], y: Any) -> Levels:
     """Record what the named levels hold, refusing any that is the diagnosis."""
+    check_consistent_length(X, y)
     levels: Levels = {}
     for name in [names] if isinstance(names, str) else names:
         values = require_phenotype(X, name).dropna().infer_objects()

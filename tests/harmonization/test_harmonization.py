@@ -127,6 +127,12 @@ def test_a_lost_index_is_an_error(X, model):
         model.fit(X).transform(X.to_numpy())
 
 
+@pytest.mark.parametrize("model", [SiteHarmonizer(), ConfoundRegressor()])
+def test_labels_of_another_length_are_an_error(X, model):
+    with pytest.raises(ValueError, match=r"\[90, 80\]"):
+        model.fit(X, np.arange(80) % 2)
+
+
 class WithIndex:
     """Derives phenotypes from each row, since scikit-learn's checks pass none."""
 
