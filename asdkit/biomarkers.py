@@ -1,6 +1,7 @@
 """The connections behind a fitted model's predictions."""
 
 import re
+import warnings
 from numbers import Integral
 from typing import Any
 
@@ -14,13 +15,14 @@ from asdkit._validation import name_some
 from asdkit.evaluation import Evaluation
 from asdkit.evaluation._edge_scores import EdgeReader, EdgeScores, strongest
 from asdkit.evaluation._folds import number_people
-from asdkit.evaluation._screening import refuse_shared_scans
+from asdkit.evaluation._screening import note_shared_people, refuse_shared_scans
 from asdkit.evaluation._target import read_target, row_index
 
 __all__ = ["connection_scores", "count_connections", "top_connections"]
 
 _SIDES = {"l": "left", "lh": "left", "left": "left"}
 _SIDES |= {"r": "right", "rh": "right", "right": "right"}
+_SIDES |= {"bilateral": "midline", "midline": "midline"}
 
 
 def top_connections(
@@ -110,6 +112,8 @@ def top_connections(
     fitted = model.estimators[0] if isinstance(model, Evaluation) else model
     if held_out is not None:
         refuse_shared_scans(X, held_out[0])
+        for doubt in note_shared_people(X, held_out[0]):
+            warnings.warn(doubt, UserWarning, stacklevel=2)
         reader, y = EdgeReader(held_out[0]), held_out[1]
     edges = np.asarray(reader.edges(fitted))[:, top]
     asd, control = _group_people(edges, reader.X, y, positive)
@@ -239,9 +243,9 @@ def _name_regions(
                 f"regions lacks {name_some(sorted(used - set(known)))}. Pass the table "
                 "of the model's atlas."
             )
-        sides = regions.set_axis(known)["hemisphere"].dropna().to_dict()
+        sides = regions.set_axis(known)["hemisphere"].to_dict()
     first, second = (
-        [sides.get(name) or _side_in_name(name) for name in table[column]]
+        [_side_in(sides.get(name)) or _side_in(name) for name in table[column]]
         for column in table
     )
     table.insert(0, "edge", table["region_1"] + SEPARATOR + table["region_2"])
@@ -250,8 +254,9 @@ def _name_regions(
     return table
 
 
-def _side_in_name(name: str) -> str | None:
-    sides = {_SIDES.get(word) for word in re.split(r"[\W_]+", name.casefold())} - {None}
+def _side_in(text: object) -> str | None:
+    words = re.split(r"[\W_]+", str(text).casefold())
+    sides = {_SIDES[word] for word in words if word in _SIDES}
     return sides.pop() if len(sides) == 1 else None
 
 

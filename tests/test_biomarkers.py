@@ -152,6 +152,15 @@ def test_held_out_people_make_the_differences_testable(data):
     assert not table["descriptive"].any()
     with pytest.raises(ValueError, match="also in the training cohort"):
         top_connections(model, edges[::2], y[::2], held_out=data)
+    with pytest.warns(UserWarning, match="same people"):
+        top_connections(model, edges[::2], y[::2], held_out=(edges[::2] + 1, y[::2]))
+
+
+def test_hemispheres_may_be_letters(cohort, data):
+    letters = cohort.regions["hemisphere"].str[0].str.upper()
+    model, regions = SelectKBest().fit(*data), cohort.regions.assign(hemisphere=letters)
+    table = top_connections(model, *data, regions=regions)
+    assert_frame_equal(table, top_connections(model, *data, regions=cohort.regions))
 
 
 def test_plain_arrays_take_names_from_the_regions(cohort, data):

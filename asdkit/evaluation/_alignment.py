@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from asdkit._edges import numbered_regions, split_edge_name
+from asdkit._edges import split_edge_name
 from asdkit._phenotypes import (
     as_series,
     find_phenotype,
@@ -77,7 +77,7 @@ def _order(
     places = {_key(name): place for place, name in enumerate(found)}
     absent = [name for name in names if _key(name) not in places]
     if absent:
-        numbered = [str(name) for name in found] == numbered_regions(count)
+        numbered = all(str(name).isdecimal() for name in found)
         raise ValueError(
             f"The new cohort lacks {len(absent)} of the training cohort's {noun}: "
             f"{name_some(absent)}. Both must use the same atlas and names."

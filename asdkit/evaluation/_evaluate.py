@@ -12,6 +12,7 @@ from asdkit.evaluation._fitting import Job, Responses, prepare, takes_unlabelled
 from asdkit.evaluation._folds import Split, fix_seed, make_splits, number_people
 from asdkit.evaluation._parallel import run_tasks
 from asdkit.evaluation._result import Evaluation
+from asdkit.evaluation._screening import note_copied_scans
 from asdkit.evaluation._subjectwise import Rewriter, row_numbers
 from asdkit.evaluation._target import Target, read_target, row_index
 
@@ -100,7 +101,7 @@ def evaluate(
         n_train=[int(target.labelled[split.train].sum()) for split in splits],
         estimators=list(models) if return_estimators else [],
         settings=describe(estimator, cv, n_repeats, seed, target),
-        remarks=remarks,
+        remarks=note_copied_scans(X) + remarks,
     )
 
 

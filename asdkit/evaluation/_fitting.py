@@ -12,7 +12,12 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import StackingClassifier
 from sklearn.feature_selection import SelectorMixin
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, check_cv
+from sklearn.model_selection import (
+    GridSearchCV,
+    RandomizedSearchCV,
+    TunedThresholdClassifierCV,
+    check_cv,
+)
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
@@ -26,7 +31,11 @@ from asdkit.evaluation._subjectwise import is_subjectwise, restore
 from asdkit.evaluation._target import Target, take_rows
 
 _SPLIT_INSIDE = (
-    CalibratedClassifierCV | GridSearchCV | RandomizedSearchCV | StackingClassifier
+    CalibratedClassifierCV
+    | GridSearchCV
+    | RandomizedSearchCV
+    | StackingClassifier
+    | TunedThresholdClassifierCV
 )
 
 Responses = dict[str, NDArray[Any]]

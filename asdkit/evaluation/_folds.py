@@ -209,8 +209,7 @@ def _read_groups(
         return people if takes_groups(splitter) else None
     name = groups if isinstance(groups, str) else "group"
     values = require_phenotype(X, name) if isinstance(groups, str) else groups
-    if len(values) != len(X):
-        raise ValueError(f"X has {len(X)} rows, but groups has {len(values)}.")
+    check_rows_match(X, values, "groups")
     numbers = pd.factorize(np.asarray(values, dtype=object), sort=True)[0]
     missing = labelled[numbers[labelled] < 0]
     if len(missing):

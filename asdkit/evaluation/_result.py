@@ -95,9 +95,15 @@ class Evaluation:
         """What a reader of the scores must know, such as sites with one class."""
         if self.predictions["y_true"].isna().all():
             return [*self.remarks, "No test subject has a label, so none is scored."]
+        notes = list(self.remarks)
+        if (self.scores[["accuracy", "auc"]] == 1).all().any():
+            notes.append(
+                "A perfect score is perfect in every bootstrap draw, so its interval "
+                "has no width. That does not make it certain."
+            )
         lacking = self.scores.index[self.scores["auc"].isna()]
         if lacking.empty:
-            return list(self.remarks)
+            return notes
         if "site" in lacking.names:
             where = "Site " + name_some(lacking.unique("site").tolist())
         else:
@@ -107,7 +113,7 @@ class Evaluation:
             "but no AUC or balanced accuracy. Means leave out the undefined scores; "
             "pooled scores include every subject."
         )
-        return [*self.remarks, note]
+        return [*notes, note]
 
     def summary(
         self,
@@ -258,6 +264,8 @@ def _groups(
         bins = AGE_BANDS
     if bins is not None:
         cuts = sorted({float(cut) for cut in bins} - {-np.inf, np.inf})
+        if not cuts:
+            raise ValueError(f"bins needs a finite place to cut; got {bins!r}.")
         inner = [f"{low:g} to under {high:g}" for low, high in pairwise(cuts)]
         names = [f"under {cuts[0]:g}", *inner, f"{cuts[-1]:g} and over"]
         values = pd.cut(values, [-np.inf, *cuts, np.inf], right=False, labels=names)

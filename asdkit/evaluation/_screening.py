@@ -1,16 +1,19 @@
-"""Signs that two cohorts share scans, or were preprocessed differently."""
+"""Signs that scans are not held out, or were preprocessed differently."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.metrics import pairwise_distances_argmin
 
 from asdkit._edges import split_edge_name, to_edges
 from asdkit._phenotypes import find_phenotype
 from asdkit._validation import name_rows
 from asdkit.connectivity._scans import is_ready_matrix
+from asdkit.datasets._matching import words
 from asdkit.evaluation._alignment import column_names, holds_scans
+from asdkit.evaluation._folds import number_people
 from asdkit.evaluation._target import take_rows
 
 # Global signal regression centres each subject's correlations on zero.
@@ -18,23 +21,17 @@ _MOST_AFTER_REGRESSION = 0.02
 _PLAIN_GAP = 0.04
 _PLAIN_GAP_WITHOUT_REGRESSION = 0.25
 _SCANS_SCREENED = 200
+# A prime, so that the values are spread over the regions.
+_VALUES_COMPARED = 127
+# Saving a scan with fewer digits moves its values by less than this many deviations.
+_ROUNDING = 0.01
 
 
 def refuse_shared_scans(X_train: Any, X_test: Any) -> None:
     """Refuse a test cohort that holds a training scan, under whatever id."""
     train, test = _tables(X_train), _tables(X_test)
-    candidates: dict[bytes, list[NDArray[Any]]] = {}
-    for table in train:
-        candidates.setdefault(_fingerprint(table), []).append(table)
-    shared = [
-        row
-        for row, table in enumerate(test)
-        # Rows of a few distinct values can coincide by chance.
-        if any(
-            np.array_equal(table, t) for t in candidates.get(_fingerprint(table), ())
-        )
-        and len(np.unique(table)) > 8
-    ]
+    nearest = pairwise_distances_argmin(_fingerprints(test), _fingerprints(train))
+    shared = [row for row, k in enumerate(nearest) if _is_copy(test[row], train[k])]
     if shared:
         raise ValueError(
             f"The data of {name_rows(X_test, shared)} is also in the training cohort, "
@@ -42,25 +39,58 @@ def refuse_shared_scans(X_train: Any, X_test: Any) -> None:
         )
 
 
-def note_shared_people(X_train: Any, X_test: Any) -> list[str]:
-    """Say which test subjects have a training subject's id and site."""
-    levels = [
-        name
-        for name in ("subject", "site")
-        if all(find_phenotype(X, name) is not None for X in (X_train, X_test))
-    ]
-    if "subject" not in levels:
+def note_copied_scans(X: Any) -> list[str]:
+    """Say which scans are listed under more than one person."""
+    if not holds_scans(X):
         return []
-    train, test = (
-        pd.MultiIndex.from_arrays([find_phenotype(X, name) for name in levels])
-        for X in (X_train, X_test)
-    )
-    shared = np.flatnonzero(test.isin(train))
+    kinds = [fingerprint.tobytes() for fingerprint in _fingerprints(_tables(X))]
+    owners = pd.Series(number_people(X)).groupby(np.array(kinds)).transform("nunique")
+    copies = np.flatnonzero(owners > 1)
+    if not len(copies):
+        return []
+    return [
+        f"The scans of {name_rows(X, copies)} are copies of each other's, so they are "
+        "not held out and the scores are too high. Keep one of each."
+    ]
+
+
+def note_shared_people(X_train: Any, X_test: Any) -> list[str]:
+    """Say which test subjects have a training subject's id, unless at another site."""
+    train, test = _identities(X_train), _identities(X_test)
+    pairs = test.reset_index().merge(train.drop_duplicates(), on="subject")
+    sites = pairs[["site_x", "site_y"]]
+    same = sites.isna().any(axis=1) | (sites["site_x"] == sites["site_y"])
+    shared = pairs.loc[same, "index"].unique()
     if not len(shared):
         return []
     return [
         f"Both cohorts list {name_rows(X_test, shared)}. If they are the same people, "
-        "the scores are too high: remove them from one side."
+        "the results are too good: remove them from one side."
+    ]
+
+
+def _identities(X: Any) -> pd.DataFrame:
+    """Return the rows that have an id, spelt as files and participants are matched."""
+    table = pd.DataFrame(
+        {n: find_phenotype(X, n) for n in ("subject", "site")}, range(len(X))
+    )
+    table = table.astype(object).map(lambda s: " ".join(words(s)), na_action="ignore")
+    return table.astype(object).dropna(subset="subject")
+
+
+def note_forms(X_train: Any, X_test: Any) -> list[str]:
+    """Say whether only one cohort consists of ready matrices."""
+    if not holds_scans(X_train):
+        return []
+    train, test = (
+        is_ready_matrix(np.asarray(next(iter(X)))) for X in (X_train, X_test)
+    )
+    if train == test:
+        return []
+    return [
+        f"Only the {'training' if train else 'test'} cohort holds ready matrices. "
+        "Ledoit-Wolf shrinkage, Connectivity's default, leaves those as they are: if "
+        "the model uses it, the cohorts' edges differ in scale."
     ]
 
 
@@ -88,8 +118,18 @@ def _tables(X: Any) -> list[NDArray[Any]]:
     return [np.asarray(scan) for scan in X] if holds_scans(X) else list(np.asarray(X))
 
 
-def _fingerprint(table: NDArray[Any]) -> bytes:
-    return table.flat[:: max(1, table.size // 16)].astype(float).tobytes()
+def _fingerprints(tables: list[NDArray[Any]]) -> NDArray[np.float64]:
+    """Return a row of evenly spaced values from each table."""
+    places = np.linspace(0, 1, _VALUES_COMPARED, endpoint=False)
+    values = [table.flat[(places * table.size).astype(int)] for table in tables]
+    return np.nan_to_num(np.array(values, dtype=float), posinf=0, neginf=0)
+
+
+def _is_copy(table: NDArray[Any], other: NDArray[Any]) -> bool:
+    if table.ndim == 2 and table.shape == other.shape:
+        return bool((np.abs(table - other) <= _ROUNDING * table.std(axis=0)).all())
+    # Rows of a few distinct values can coincide by chance.
+    return np.array_equal(table, other) and len(np.unique(table)) > 8
 
 
 def _typical_correlation(X: Any) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from asdkit._labels import UNLABELLED, encode_labels
-from asdkit._phenotypes import find_phenotype
+from asdkit._pairing import mismatched_rows
 from asdkit._validation import name_rows
 
 _ASD_WORDS = {"asd", "autism", "autistic"}
@@ -76,19 +76,21 @@ def positive_class(classes: Any, positive: Any = None) -> Any:
     return candidates[0]
 
 
-def check_rows_match(X: Any, y: Any) -> None:
-    """Refuse labels that are not those of X's rows, in X's order."""
-    if y is not None and len(X) != len(y):
-        raise ValueError(f"X has {len(X)} rows, but y has {len(y)}.")
-    in_x, in_y = find_phenotype(X, "subject"), find_phenotype(y, "subject")
-    if in_x is None or in_y is None:
+def check_rows_match(X: Any, y: Any, name: str = "y") -> None:
+    """Refuse values that are not those of X's rows, in X's order."""
+    if y is None:
         return
-    in_x, in_y = in_x.astype(str), in_y.astype(str)
-    differ = np.flatnonzero((in_x != in_y) & in_x.notna())
+    if len(X) != len(y):
+        raise ValueError(f"X has {len(X)} rows, but {name} has {len(y)}.")
+    differ = mismatched_rows(X, y)
+    in_x, in_y = row_index(X), row_index(y)
+    # Ids may also be the whole index, under a name such as participant_id.
+    if in_x.name is not None and in_x.name == in_y.name and in_x.isin(in_y).all():
+        differ = np.flatnonzero((in_x != in_y) & in_x.notna())
     if len(differ):
         raise ValueError(
-            f"X and y list different subjects, or another order, at "
-            f"{name_rows(X, differ)}. Rows are paired by position: reorder y."
+            f"X and {name} list different subjects, or another order, at "
+            f"{name_rows(X, differ)}. Rows are paired by position: reorder {name}."
         )
 
 

@@ -24,6 +24,7 @@ from asdkit.evaluation._fitting import fit, prepare, respond
 from asdkit.evaluation._folds import Split, fix_seed
 from asdkit.evaluation._result import Evaluation
 from asdkit.evaluation._screening import (
+    note_forms,
     note_preprocessing,
     note_shared_people,
     refuse_shared_scans,
@@ -177,7 +178,7 @@ def _align_cohorts(X_train: Any, X_test: Any) -> tuple[Any, list[str]]:
         X_test = X_test.set_axis(names, axis=1)
     if names is None or found is None or names == numbered_regions(width):
         remarks.append("Regions have no names, so they were matched by position.")
-    return X_test, remarks
+    return X_test, remarks + note_forms(X_train, X_test)
 
 
 def _in_training_codes(X: Any, y: Any, training: Target) -> Target:

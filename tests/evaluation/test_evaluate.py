@@ -21,6 +21,7 @@ from sklearn.model_selection import (
     RepeatedStratifiedKFold,
     ShuffleSplit,
     StratifiedKFold,
+    TunedThresholdClassifierCV,
     cross_val_predict,
     cross_validate,
 )
@@ -173,6 +174,12 @@ def test_an_inner_search_keeps_people_whole(sessions, inner):
     )
 
 
+def test_a_tuned_threshold_keeps_people_whole(sessions):
+    tuned = TunedThresholdClassifierCV(KNeighborsClassifier(1), cv=3)
+    result = evaluate(tuned, *sessions, cv=2, return_estimators=True)
+    assert all(fitted.best_score_ < 0.75 for fitted in result.estimators)
+
+
 @pytest.mark.parametrize("words", [False, True])
 def test_unlabelled_rows_are_left_out_for_other_estimators(cohort, edges, words):
     known = np.arange(len(edges)) % 4 > 0
@@ -223,6 +230,10 @@ def test_the_coding_of_labels_changes_no_score(
     )
 
 
+def by_id(table):
+    return table.set_axis(pd.RangeIndex(len(table), name="participant_id"))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -231,6 +242,8 @@ def test_the_coding_of_labels_changes_no_score(
         (lambda X, y: {"positive": 2}, "none of the classes"),
         (lambda X, y: {"y": np.arange(len(y)) % 3}, "need two classes"),
         (lambda X, y: {"y": y[::-1]}, "another order"),
+        (lambda X, y: {"X": by_id(X), "y": by_id(y)[::-1]}, "reorder y"),
+        (lambda X, y: {"groups": y[::-1]}, "reorder groups"),
         (lambda X, y: {"y": y[1:]}, "120 rows, but y has 119"),
         (lambda X, y: {"cv": "sites"}, "cv must be"),
         (lambda X, y: {"cv": KFold(), "groups": "site"}, "would ignore groups"),
@@ -273,3 +286,15 @@ def test_the_baseline_sees_phenotypes_and_no_scan(cohort):
 def test_evaluation_does_not_import_torch():
     code = "import sys, asdkit.biomarkers; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_scan_under_two_ids_is_noted(cohort):
+    X, y = cohort.timeseries.iloc[[*range(30), 4]], [0, 1] * 15 + [0]
+    assert evaluate(make_baseline(), X, y, cv=2).notes == []
+    X = with_phenotypes(X, subject=range(31))
+    assert "subjects 4, 30 are copies" in str(evaluate(make_baseline(), X, y, cv=2))
+
+
+def test_a_perfect_score_is_not_called_certain():
+    y = np.arange(20) % 2
+    assert "no width" in str(evaluate(LogisticRegression(), y[:, None], y, cv=2))

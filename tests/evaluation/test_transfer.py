@@ -64,6 +64,7 @@ def test_regions_are_aligned_by_name(cohorts, result, form):
         )
     moved = evaluate_transfer(model, X, y, X_new, y_new)
     assert_frame_equal(moved.predictions, result.predictions, atol=1e-5)
+    assert ("ready matrices" in str(moved.notes)) == (form == "matrices")
     applied = apply_model(moved.estimators[0], X_new)
     assert_frame_equal(applied, result.predictions[applied.columns], atol=1e-5)
 
@@ -96,10 +97,22 @@ def test_other_label_codes_and_shared_scans_are_refused(cohorts):
         evaluate_transfer(linear(), X, y, with_phenotypes(X[:2], subject=["a", "b"]))
 
 
-def test_shared_ids_are_reported(cohorts):
+def test_a_training_scan_saved_with_fewer_digits_is_refused(cohorts):
+    X, y, *_ = cohorts
+    rounded = with_phenotypes(each(X[5:6], lambda scan: scan.round(3)), subject="a")
+    with pytest.raises(ValueError, match="also in the training cohort"):
+        evaluate_transfer(linear(), X, y, rounded)
+
+
+@pytest.mark.parametrize("site", [str, str.lower, lambda _: None])
+@pytest.mark.parametrize("spelling", [int, "sub-{:07}".format])
+def test_shared_ids_are_reported(cohorts, spelling, site):
     X, y, X_new, _ = cohorts
+    known = X.index[0]
+    again = with_phenotypes(X_new[:1], subject=spelling(known[0]), site=site(known[1]))
     with pytest.warns(UserWarning, match="Both cohorts list"):
-        evaluate_transfer(linear(), X, y, X_new[:2].set_axis(X.index[:2]))
+        evaluate_transfer(linear(), X, y, again)
+    evaluate_transfer(linear(), X, y, with_phenotypes(again, site="elsewhere"))
 
 
 def test_one_sex_absent_levels_one_class_and_no_labels_all_work(cohorts):
