@@ -8,6 +8,7 @@ from asdkit import datasets, evaluation, pipelines
 from asdkit._phenotypes import find_phenotype
 from asdkit.cli._arguments import ABIDE, ABIDE_OPTIONS, COLUMNS, FILE_OPTIONS, SIMULATED
 from asdkit.datasets import Cohort
+from asdkit.datasets._files import is_image
 from asdkit.evaluation import Evaluation
 from asdkit.report import make_report
 
@@ -81,7 +82,11 @@ def _load(source: str, participants: Path, args: Namespace) -> Cohort:
         # At full strength every model is nearly perfect, and the report shows little.
         cohort = datasets.make_cohort(effect_size=0.5, random_state=args.seed)
     elif source == ABIDE:
-        cohort = datasets.fetch_abide(**given(ABIDE_OPTIONS), verbose=not args.quiet)
+        options = given(ABIDE_OPTIONS)
+        # A labels image is for the other cohort's scans.
+        if args.test and is_image(args.atlas):
+            del options["atlas"]
+        cohort = datasets.fetch_abide(**options, verbose=not args.quiet)
     else:
         options = given(FILE_OPTIONS)
         options |= {c: None for c in COLUMNS if options.get(c, "").lower() == "none"}
@@ -105,6 +110,8 @@ def _folds(cohort: Cohort, args: Namespace) -> int | str:
         raise ValueError(
             f"Cross-validation needs at least two people in each group: {cohort}."
         )
+    if args.cv == "site" and not _has(cohort, "site"):
+        raise ValueError("--cv site needs a column of sites. Name it with --site.")
     if isinstance(args.cv, int) and args.cv > most:
         raise ValueError(
             f"--cv {args.cv} is too many folds: the smaller group has {most} people."

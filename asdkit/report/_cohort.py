@@ -26,9 +26,10 @@ def describe_cohort(cohort: Cohort) -> pd.DataFrame:
     pandas.DataFrame
         A row per site, then ``"All"``. The columns count ``scans``, ``people``, and
         the scans that are ``asd``, ``control``, ``unlabelled`` and ``female``. Then
-        come each group's mean ``age`` and ``mean_fd``, the number of
+        come each group's mean ``age``, ``mean_fd`` and ``flat_regions``, the number of
         ``scans_with_flat_regions`` and the ``most_flat_regions`` in one scan. A column
-        with nothing to say is left out, such as ``people`` where nobody has two scans.
+        with nothing to say is left out, such as ``people`` where nobody has two scans
+        and ``female`` where sex is coded in numbers.
 
     Examples
     --------
@@ -53,7 +54,7 @@ def describe_cohort(cohort: Cohort) -> pd.DataFrame:
     nothing_to_say = {
         "people": scans["subject"].is_unique,
         "unlabelled": scans["target"].notna().all(),
-        "female": scans["sex"].isna().all(),
+        "female": not scans["sex"].isin(["female", "male"]).any(),
     }
     table = table.drop(columns=[name for name, drop in nothing_to_say.items() if drop])
     return table.dropna(axis=1, how="all")
@@ -72,6 +73,8 @@ def _describe(scans: pd.DataFrame) -> dict[str, float]:
         "age_control": control["age"].mean(),
         "mean_fd_asd": asd["mean_fd"].mean(),
         "mean_fd_control": control["mean_fd"].mean(),
+        "flat_regions_asd": asd["flat"].mean(),
+        "flat_regions_control": control["flat"].mean(),
         "scans_with_flat_regions": (scans["flat"] > 0).sum(),
         "most_flat_regions": scans["flat"].max(),
     }

@@ -26,8 +26,10 @@ def add_connections(report: Report, result: Evaluation, cohort: Cohort) -> None:
     """Add the top connections, or the reason why the model has none."""
     report.section("Connections")
     X = cohort.timeseries
+    control = next(c for c in result.estimators[0].classes_ if c != result.positive)
+    y = cohort.target.map({1: result.positive, 0: control})
     try:
-        table = top_connections(result, X, cohort.target, regions=cohort.regions)
+        table = top_connections(result, X, y, regions=cohort.regions)
     except ValueError as error:
         report.text(f"None are reported. {error}")
         return

@@ -70,6 +70,7 @@ def make_report(
     >>> report = make_report(result, cohort, name="baseline")
     >>> report.write("results")  # doctest: +SKIP
     """
+    _check_cohort(result, cohort)
     report = Report(f"asdkit evaluation: {name}")
     for note in dict.fromkeys([*notes, *result.notes]):
         report.note(note)
@@ -87,6 +88,16 @@ def make_report(
         add_population_graph(report, result, training or cohort)
     report.settings({"model": name, **(settings or {}), **result.settings})
     return report
+
+
+def _check_cohort(result: Evaluation, cohort: Cohort) -> None:
+    scored = result.predictions[result.predictions["y_true"].notna().to_numpy()]
+    diagnoses = cohort.target.reset_index(drop=True).reindex(scored["row"].to_numpy())
+    if (diagnoses.to_numpy() != (scored["y_true"] == result.positive).to_numpy()).any():
+        raise ValueError(
+            "The cohort's target is not what was scored. Pass the cohort that was "
+            "predicted, and evaluate with ASD as the positive class."
+        )
 
 
 def _add_scores(
@@ -164,8 +175,8 @@ def _add_people(report: Report, result: Evaluation) -> None:
 def _add_cohorts(report: Report, cohort: Cohort, training: Cohort | None) -> None:
     report.section("Cohort")
     report.text(
-        "Age and head motion (mean framewise displacement, in mm) are group means. "
-        "A flat region has no signal, and its correlations count as 0."
+        "Age, head motion (mean framewise displacement, in mm) and flat regions are "
+        "group means. A flat region has no signal, and its correlations count as 0."
     )
     roles = [("", "Cohort", cohort)]
     if training is not None:

@@ -172,6 +172,17 @@ def test_abide_gets_its_options(study, monkeypatch, no_drawing):
     assert "Di Martino" in (RESULTS / "report.html").read_text(encoding="utf-8")
 
 
+def test_a_labels_image_goes_to_the_test_cohort_only(study, monkeypatch, no_drawing):
+    other = datasets.make_cohort(8, 8, 1, random_state=2)
+    monkeypatch.setattr(datasets, "fetch_abide", fetch := Mock(return_value=study))
+    monkeypatch.setattr(datasets, "load_cohort", load := Mock(return_value=other))
+    command = "--data abide --test nifti --test-participants p.csv --atlas ho.nii.gz"
+    with warnings.catch_warnings(action="ignore"):
+        assert main(["evaluate", *command.split(), "--model", "baseline"]) == 0
+    fetch.assert_called_once_with(verbose=True)
+    assert load.call_args.kwargs == {"atlas": "ho.nii.gz"}
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -179,6 +190,7 @@ def test_abide_gets_its_options(study, monkeypatch, no_drawing):
         ("--data mine --participants absent.csv", "absent.csv"),
         ("--data mine --participants mine.csv --target group", "group"),
         ("--data mine --participants coded.csv", "positive= is --positive"),
+        ("--data mine --participants mine.csv --cv site --site none", "with --site"),
         ("--data mine --participants mine.csv --cv 25", "has 24 people"),
     ],
 )

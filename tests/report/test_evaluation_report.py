@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 
-from asdkit import Connectivity
+from asdkit import Connectivity, with_phenotypes
 from asdkit._phenotypes import as_series
 from asdkit.datasets import make_cohort
 from asdkit.evaluation import evaluate
@@ -37,6 +38,8 @@ def test_flat_regions_are_counted(matrices):
     cohort = replace(cohort, timeseries=as_series(scans, cohort.timeseries.index))
     total = describe_cohort(cohort).loc["All"]
     assert total[["scans_with_flat_regions", "most_flat_regions"]].tolist() == [2, 2]
+    means = pd.Series([2, 1, 0, 0, 0, 0]).groupby(cohort.target.to_numpy()).mean()
+    assert total[["flat_regions_control", "flat_regions_asd"]].tolist() == list(means)
 
 
 def test_sessions_a_one_class_site_and_no_probabilities(tmp_path):
@@ -59,3 +62,21 @@ def test_sessions_a_one_class_site_and_no_probabilities(tmp_path):
     figures = {path.stem for path in (tmp_path / "figures").iterdir()}
     assert {"roc", "motion", "sites", "site_age", "connections", "weights"} <= figures
     assert "calibration" not in figures
+
+
+def test_sex_in_unknown_codes_is_not_counted_as_male(cohort):
+    coded = with_phenotypes(cohort.timeseries, sex="2")
+    assert "female" not in describe_cohort(replace(cohort, timeseries=coded))
+
+
+def test_the_report_follows_the_coding_of_the_labels(cohort, tmp_path, monkeypatch):
+    monkeypatch.setattr(Figure, "savefig", lambda _, path, **__: path.touch())
+    model, X = make_pipeline(Connectivity(), RidgeClassifier()), cohort.timeseries
+    tables = []
+    for y in cohort.target, cohort.target.map({1: "ASD", 0: "control"}):
+        result = evaluate(model, X, y, cv=2, return_estimators=True)
+        folder = make_report(result, cohort).write(tmp_path).parent
+        tables.append(pd.read_csv(folder / "biomarkers.csv"))
+    pd.testing.assert_frame_equal(*tables)
+    with pytest.raises(ValueError, match="ASD as the positive class"):
+        make_report(evaluate(model, X, cohort.target, cv=2, positive=0), cohort)
