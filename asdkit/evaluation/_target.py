@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 from asdkit._labels import UNLABELLED, encode_labels
 from asdkit._pairing import mismatched_rows
 from asdkit._validation import name_rows
-
-_ASD_WORDS = {"asd", "autism", "autistic"}
-_CONTROL_WORDS = {"control", "controls", "hc", "tc", "td", "tdc"}
+from asdkit.datasets._participants import WORDS
 
 
 @dataclass(frozen=True)
@@ -62,11 +60,11 @@ def positive_class(classes: Any, positive: Any = None) -> Any:
         return classes[classes.index(positive)]
     if set(classes) in ({0, 1}, {-1, 1}):
         return max(classes)
-    words = [str(label).strip().casefold() for label in classes]
+    words = [WORDS["target"].get(str(label).strip().casefold()) for label in classes]
     candidates = [
         label
         for label, word, other in zip(classes, words, words[::-1], strict=True)
-        if word in _ASD_WORDS or other in _CONTROL_WORDS
+        if word == "asd" or other == "control"
     ]
     if len(candidates) != 1:
         raise ValueError(
