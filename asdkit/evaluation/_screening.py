@@ -49,8 +49,8 @@ def note_copied_scans(X: Any) -> list[str]:
     if not len(copies):
         return []
     return [
-        f"The scans of {name_rows(X, copies)} are copies of each other's, so they are "
-        "not held out and the scores are too high. Keep one of each."
+        f"The scans of {name_rows(X, copies)} are copies of each other's. A copy that "
+        "is trained on while another is tested raises the scores: keep one of each."
     ]
 
 

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from asdkit import Connectivity, SiteHarmonizer, with_phenotypes
 from asdkit._phenotypes import as_series
 from asdkit.evaluation import apply_model, compare, evaluate_transfer
-from asdkit.evaluation._screening import note_preprocessing
+from asdkit.evaluation._screening import note_copied_scans, note_preprocessing
 
 
 def linear():
@@ -146,6 +146,11 @@ def test_abide_sites_pass_for_one_preprocessing_and_its_strategies_do_not(
             here = (cohort.site == site).to_numpy()
             assert note_preprocessing(X[~here][::20], X[here][:30]) == []
     assert note_preprocessing(abide_ho.timeseries, abide_cc200.timeseries)
+
+
+def test_abide_holds_one_scan_twice(abide_ho, abide_cc200):
+    assert note_copied_scans(abide_ho.timeseries) == []
+    assert "50279, 50286 are" in note_copied_scans(abide_cc200.timeseries)[0]
 
 
 def test_new_subjects_do_not_affect_each_other(cohorts):
