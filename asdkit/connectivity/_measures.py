@@ -37,7 +37,7 @@ def partial_correlation(scan: Matrix, shrinkage: Shrinkage) -> Matrix:
     matrix = covariance(scan, shrinkage)
     try:
         root = np.linalg.cholesky(matrix)
-        singular = (np.diag(root) ** 2 < 1e-12 * np.diag(matrix)).any()
+        singular = bool((np.diag(root) ** 2 < 1e-12 * np.diag(matrix)).any())
     except np.linalg.LinAlgError:
         singular = True
     if singular:

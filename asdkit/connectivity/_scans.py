@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from asdkit._validation import name_rows, name_some
 
-Matrix = NDArray[np.float64]
+Matrix = NDArray[np.floating]
 
 FEWEST_TIMES = 3
 # Matrices saved as text or float32 are symmetric and bounded only to this much.

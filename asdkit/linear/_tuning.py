@@ -60,7 +60,9 @@ def _rank(sums: Array, sizes: Array, spread: Array, count: int) -> Rows:
 def _few_edge_paths(
     features: Array, targets: Array, folds: Folds, counts: list[int]
 ) -> dict[int, Array]:
-    paths = {count: np.zeros((len(ALPHAS), *targets.shape)) for count in counts}
+    paths: dict[int, Array] = {
+        count: np.zeros((len(ALPHAS), *targets.shape)) for count in counts
+    }
     sums, spread = targets.T @ features, _spread(features)
     for train, test in folds:
         train_sums = sums - targets[test].T @ features[test]
