@@ -24,10 +24,12 @@ def run_tasks(
     options: dict[str, Any] = {}
     run: Callable[..., tuple[int, Any]] = _run
     n_workers = joblib.effective_n_jobs(n_jobs)
-    # With one worker, joblib runs the tasks in this process, whatever the backend.
-    if n_workers > 1 and hasattr(backend, "client"):
+    if hasattr(backend, "client"):
         run = _run_alone
-        parcel = _send_to_cluster(backend.client, parcel)
+        if n_workers > 1:
+            parcel = _send_to_cluster(backend.client, parcel)
+        else:  # In this process: joblib's Dask backend ignores n_jobs=1.
+            options["backend"], n_jobs = "loky", 1
     elif isinstance(backend, LokyBackend) and backend.inner_max_num_threads is None:
         threads = _threads_per_worker(n_workers)
         options["backend"] = LokyBackend(inner_max_num_threads=threads)

@@ -67,7 +67,8 @@ def test_a_nested_search_on_dask_gives_the_serial_result(cohort, client):
 
 def test_one_job_on_dask_runs_in_this_process(client):
     with joblib.parallel_config("dask"):
-        assert dict(run_tasks(pow, 2, [3, 4], n_jobs=1)) == {0: 8, 1: 16}
+        pids = dict(run_tasks(lambda *_: os.getpid(), None, range(2), n_jobs=1))
+    assert pids == {0: os.getpid(), 1: os.getpid()}
 
 
 def test_killed_workers_change_nothing(cohort, client):
