@@ -151,7 +151,9 @@ def _measure_graphs(
         blocks = np.hsplit(features, len(densities))
         graphs |= {(sign, d): b.copy() for d, b in zip(densities, blocks, strict=True)}
         usual = make_graph_mlp(sign, strict=False)["graph"]
-        graphs[sign, None] = usual.fit_transform(edges).astype(np.float32)
+        graphs[sign, None] = np.ascontiguousarray(
+            usual.fit_transform(edges), np.float32
+        )
     return graphs
 
 
