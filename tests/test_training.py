@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -133,6 +133,7 @@ def test_dropout_keeps_the_mean_and_rests_in_evaluation():
 
 
 @given(st.integers(-200, 200), st.floats(-100, 100))
+@example(176, 0.0)
 def test_standardising_ignores_the_unit_and_origin(exponent, origin):
     values = np.column_stack([X + origin, np.full(60, 0.1)]) * 10.0**exponent
     scaled = standardize(values, *fit_scaling(values))

@@ -53,13 +53,13 @@ def fit_scaling(X: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float6
     # Differences in the last bits alone are rounding, which scaling must not magnify.
     spread = high - low
     varies = spread > 8 * np.finfo(X.dtype).eps * np.abs(mean)
-    spread[~varies] = 1
+    unit = np.where(varies, spread, np.inf)
     squares = np.zeros_like(mean)
     for rows in _blocks(X):
         # In units of the spread, no square overflows or underflows.
-        deviations = (X[rows] - mean) / spread
+        deviations = (X[rows] - mean) / unit
         squares += np.einsum("ij,ij->j", deviations, deviations)
-    return mean, np.sqrt(squares / len(X)) * spread * varies
+    return mean, np.sqrt(squares / len(X)) * spread
 
 
 def standardize(
