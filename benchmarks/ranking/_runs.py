@@ -8,7 +8,7 @@ import joblib
 import pandas as pd
 
 from asdkit.datasets import fetch_abide
-from asdkit.evaluation import evaluate
+from asdkit.evaluation import evaluate, make_splits
 
 SEEDS = range(10, 15)
 COHORTS = {
@@ -32,8 +32,11 @@ def run(folder, name, make, atlas, cv, n_shuffles):
             if len(kept) >= n_shuffles:
                 break
             (estimator, X), preparing = prepare(make, atlas)
+            y = load(atlas).target
+            splits = make_splits(load(atlas).timeseries, y, cv=cv, random_state=seed)
+            folds = [(split.train, split.test) for split in splits]
             start = time.process_time()
-            result = evaluate(estimator, X, load(atlas).target, cv, random_state=seed)
+            result = evaluate(estimator, X, y, folds, random_state=seed)
             seconds = preparing + time.process_time() - start
             joblib.dump((result, seconds), path.with_suffix(".part"))
             path.with_suffix(".part").replace(path)
