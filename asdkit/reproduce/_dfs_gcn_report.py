@@ -51,7 +51,9 @@ def make_report(results: Results, cohort: Cohort, grid: Grid, seed: int) -> Repo
     )
     report.note(
         "Only the leak-free column estimates how a model does on new subjects. What "
-        "the shuffled column scores above chance comes from the protocol alone."
+        "the shuffled column scores above chance comes from the protocol alone. The "
+        "leak-free counts are fixed before this run, but the paper chose them on the "
+        "same subjects; Figure 4 shows the other counts."
     )
     _add_scores(report, results, grid)
     _add_equation_9(report, results)
