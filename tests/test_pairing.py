@@ -15,6 +15,7 @@ FITS = [
     asdkit.AdaptiveRidgeClassifier().fit,
     asdkit.DFSSelector(k=1, max_epochs=1).fit,
     asdkit.RegularizedMLPClassifier(2, max_epochs=1).fit,
+    asdkit.PopulationGCNClassifier(order=0, max_epochs=1).fit,
 ]
 
 

@@ -7,10 +7,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from asdkit._labels import encode_labels
+from asdkit._pairing import encode_paired_labels
 from asdkit._phenotypes import subject_groups
 from asdkit._splits import validation_split
 from asdkit._training import (
@@ -43,6 +42,8 @@ _FLOATS = [np.float64, np.float32]
 
 # Bounds what one wild value can do to the neighbours of its subject.
 _LARGEST_Z_SCORE = 10
+# The loss of fewer is so noisy that its best epoch is often the untrained first.
+_FEWEST_TO_VALIDATE = 5
 
 
 class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
@@ -82,7 +83,7 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         best weights.
     validation_fraction : float in [0, 1), default=0.1
         The share of each class's people whose labels serve early stopping instead of
-        training. 0 trains for ``max_epochs``.
+        training. If that is under 5 rows, all labels train for ``max_epochs``.
     class_weight : dict or "balanced", default=None
         The weight of each class in the loss.
     device : str, default="cpu"
@@ -175,6 +176,7 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         self.verbose = verbose
         self.random_state = random_state
 
+    @torch.inference_mode(False)
     def fit(self, X: Any, y: Any) -> Self:
         """Build the graph of all subjects, and train on the labelled ones.
 
@@ -193,8 +195,7 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         self.__dict__.pop("transduction_", None)
         self._check_parameters()
         features = validate_features(self, X, dtype=_FLOATS, order="C", copy=True)
-        self.classes_, labels = encode_labels(y)
-        check_consistent_length(features, labels)
+        self.classes_, labels = encode_paired_labels(X, y)
 
         tolerances = choose_phenotypes(X, self.phenotypes if self.order else ())
         refuse_restated_labels(X, tolerances, labels)
@@ -235,6 +236,8 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         split = validation_split(
             labels, groups, self.validation_fraction, rng.integers(2**31)
         )
+        if 0 < len(split[1]) < _FEWEST_TO_VALIDATE:
+            split = np.union1d(*split), split[1][:0]
         training, validation = (
             (torch.tensor(rows), torch.tensor(labels[rows])) for rows in split
         )

@@ -95,6 +95,18 @@ class TestTraining:
         cut_short = gcn(max_epochs=model.best_epoch_ + 1).fit(X, noise)
         assert_array_equal(model.predict_proba(X), cut_short.predict_proba(X))
 
+    def test_a_handful_of_subjects_do_not_stop_the_training(self, subjects):
+        X, y = subjects
+        model = gcn().fit(X[:20], y[:20])
+        assert (model.best_epoch_, len(model.validation_loss_curve_)) == (24, 0)
+        on_all = gcn(validation_fraction=0).fit(X[:20], y[:20])
+        assert_array_equal(model.predict_proba(X), on_all.predict_proba(X))
+
+    def test_the_callers_gradient_mode_does_not_matter(self, subjects):
+        with torch.inference_mode():
+            losses = gcn().fit(*subjects).loss_curve_
+        assert_array_equal(losses, gcn().fit(*subjects).loss_curve_)
+
     def test_repeat_scans_stay_on_one_side_of_the_validation_split(
         self, subjects, monkeypatch
     ):
