@@ -1,6 +1,7 @@
 """The order and names of edges: the lower triangle row by row, as in nilearn."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import isqrt
 from typing import Any
 
@@ -72,7 +73,8 @@ def regions_of(columns: Sequence[Any]) -> list[str] | None:
 
 def to_edges(matrices: NDArray[Any]) -> NDArray[Any]:
     """Flatten (..., n_regions, n_regions) matrices to (..., n_edges) rows."""
-    return matrices[..., np.tri(matrices.shape[-1], k=-1, dtype=bool)]
+    *leading, n_regions, _ = matrices.shape
+    return matrices.reshape(*leading, n_regions**2).take(_flat_places(n_regions), -1)
 
 
 def to_matrices(edges: NDArray[Any], diagonal: float = 0.0) -> NDArray[Any]:
@@ -82,3 +84,9 @@ def to_matrices(edges: NDArray[Any], diagonal: float = 0.0) -> NDArray[Any]:
     rows, columns = edge_indices(n_regions)
     matrices[..., rows, columns] = matrices[..., columns, rows] = edges
     return matrices
+
+
+@lru_cache(maxsize=1)
+def _flat_places(n_regions: int) -> NDArray[np.intp]:
+    rows, columns = edge_indices(n_regions)
+    return rows * n_regions + columns

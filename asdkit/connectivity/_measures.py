@@ -1,6 +1,7 @@
 """One scan's connectivity matrix."""
 
 import numpy as np
+from scipy.linalg import lapack
 
 from asdkit.connectivity._geometry import log1p_gram, matrix_function
 from asdkit.connectivity._scans import ROUNDING, Matrix, is_ready_matrix
@@ -34,15 +35,14 @@ def covariance(scan: Matrix, shrinkage: Shrinkage) -> Matrix:
 
 
 def partial_correlation(scan: Matrix, shrinkage: Shrinkage) -> Matrix:
+    """Return partial correlations, below the diagonal only."""
     matrix = covariance(scan, shrinkage)
-    try:
-        root = np.linalg.cholesky(matrix)
-        singular = bool((np.diag(root) ** 2 < 1e-12 * np.diag(matrix)).any())
-    except np.linalg.LinAlgError:
-        singular = True
-    if singular:
+    # The transposes are in LAPACK's memory order, which saves it copies.
+    root, failed = lapack.dpotrf(matrix.T)
+    if failed or (np.diag(root) ** 2 < 1e-12 * np.diag(matrix)).any():
         raise ValueError("the covariance has no inverse. Set a larger shrinkage.")
-    return -_unit_diagonal(np.linalg.inv(matrix))
+    precision = lapack.dpotri(root, overwrite_c=True)[0].T
+    return np.negative(_unit_diagonal(precision), out=precision)
 
 
 def logarithm(scan: Matrix, shrinkage: Shrinkage) -> Matrix:
@@ -73,9 +73,12 @@ def _unit_columns(scan: Matrix) -> Matrix:
 
 
 def _unit_diagonal(matrix: Matrix) -> Matrix:
+    """Scale a covariance matrix to correlations, in place."""
     variances = np.diag(matrix)
     scales = np.where(variances > 0, variances, 1) ** -0.5
-    return matrix * scales * scales[:, None]
+    matrix *= scales
+    matrix *= scales[:, None]
+    return matrix
 
 
 def _ledoit_wolf(centred: Matrix) -> Matrix:
