@@ -20,6 +20,7 @@ from asdkit.evaluation._target import read_target, row_index
 
 __all__ = ["connection_scores", "count_connections", "top_connections"]
 
+N_TOP = 30
 _SIDES = {"l": "left", "lh": "left", "left": "left"}
 _SIDES |= {"r": "right", "rh": "right", "right": "right"}
 _SIDES |= {"bilateral": "midline", "midline": "midline"}
@@ -30,7 +31,7 @@ def top_connections(
     X: Any,
     y: Any,
     *,
-    n: int = 30,
+    n: int = N_TOP,
     folds: Evaluation | None = None,
     regions: pd.DataFrame | None = None,
     method: str = "auto",
@@ -86,6 +87,23 @@ def top_connections(
     >>> set(table["edge"]) <= set(cohort.planted_edges.index)
     True
     """
+    return rank_connections(model, X, y, n, folds, regions, method, held_out, positive)[
+        0
+    ]
+
+
+def rank_connections(
+    model: Any,
+    X: Any,
+    y: Any,
+    n: int = N_TOP,
+    folds: Evaluation | None = None,
+    regions: pd.DataFrame | None = None,
+    method: str = "auto",
+    held_out: tuple[Any, Any] | None = None,
+    positive: Any = None,
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return the table of `top_connections` and every edge's score, in one pass."""
     check_scalar(n, "n", Integral, min_val=1)
     if isinstance(model, Evaluation) and positive is None:
         positive = model.positive
@@ -123,7 +141,7 @@ def top_connections(
     table["descriptive"] = held_out is None
     if held_out is not None:
         table["p_value"] = stats.ttest_ind(asd, control, equal_var=False).pvalue
-    return table
+    return table, scores
 
 
 def connection_scores(

@@ -3,7 +3,7 @@
 from sklearn.pipeline import Pipeline
 
 from asdkit import plotting
-from asdkit.biomarkers import connection_scores, count_connections, top_connections
+from asdkit.biomarkers import count_connections, rank_connections
 from asdkit.datasets import Cohort
 from asdkit.evaluation import Evaluation
 from asdkit.report._page import Report
@@ -29,7 +29,7 @@ def add_connections(report: Report, result: Evaluation, cohort: Cohort) -> None:
     control = next(c for c in result.estimators[0].classes_ if c != result.positive)
     y = cohort.target.map({1: result.positive, 0: control})
     try:
-        table = top_connections(result, X, y, regions=cohort.regions)
+        table, scores = rank_connections(result, X, y, regions=cohort.regions)
     except ValueError as error:
         report.text(f"None are reported. {error}")
         return
@@ -63,7 +63,7 @@ def add_connections(report: Report, result: Evaluation, cohort: Cohort) -> None:
         show=_COLUMNS,
     )
     ax = report.figure("weights", "All connections' scores, ranked.", size=(6, 3.2))
-    plotting.plot_ranked_weights(connection_scores(result, X), n_top=len(table), ax=ax)
+    plotting.plot_ranked_weights(scores, n_top=len(table), ax=ax)
 
 
 def add_population_graph(report: Report, result: Evaluation, cohort: Cohort) -> None:
