@@ -10,7 +10,7 @@ from benchmarks._harness import duration
 from benchmarks.ranking._models import MODELS, RECOMMENDED
 from benchmarks.ranking._runs import SEEDS, as_repeats, run
 
-# No subject of these sites was used in designing the recommended model.
+# These sites were left out of the search for the recommended model.
 LOCKED_SITES = ["MAX_MUN", "PITT", "SBL", "STANFORD"]
 TABLES = {
     "CC200, 10-fold": ("cc200", 10),
