@@ -4,7 +4,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.decomposition import KernelPCA
 from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -14,6 +13,7 @@ from asdkit._compose import keep_index
 from asdkit.connectivity import Connectivity
 from asdkit.graph import GraphTheoryFeatures
 from asdkit.mlp import RegularizedMLPClassifier
+from asdkit.pipelines._components import SampledKernelPCA
 
 _USUAL_COMPONENTS = 300
 
@@ -136,7 +136,7 @@ def _from_edges(
             f"pca must be True, None or a number of components. Got {pca!r}."
         )
     # A linear kernel gives PCA exactly, and far sooner when edges outnumber subjects.
-    components = KernelPCA(
+    components = SampledKernelPCA(
         _USUAL_COMPONENTS if pca is True else pca, kernel="linear", eigen_solver="dense"
     )
     measures = Pipeline([("graph", graph), ("scale", StandardScaler())])

@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
 from asdkit import RegularizedMLPClassifier
 from asdkit.evaluation import evaluate
-from asdkit.pipelines import make_graph_ensemble, make_graph_mlp
+from asdkit.pipelines import _components, make_graph_ensemble, make_graph_mlp
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too few .* correlations")
 
@@ -30,12 +30,16 @@ def test_a_grid_over_sign_and_density_leaves_out_sites(cohort):
     assert len(set(scores)) == 4
 
 
-def test_components_are_a_pca_of_the_unaltered_correlations(cohort):
-    model = make_graph_mlp("abs", pca=5)[:-1].fit(cohort.timeseries[:100])
+@pytest.mark.parametrize("step", [1, 2], ids=["all rows", "a sample"])
+def test_components_are_a_pca_of_the_unaltered_correlations(cohort, monkeypatch, step):
+    monkeypatch.setattr(_components, "MOST_FITTED_ROWS", 100 // step)
+    model = make_graph_mlp("abs", pca=5)[:-1]
+    fitted = model.fit_transform(cohort.timeseries[:100])
     features = model.transform(cohort.timeseries)
     edges = [np.corrcoef(scan.T)[np.tril_indices(20, -1)] for scan in cohort.timeseries]
-    expected = PCA(5, svd_solver="full").fit(edges[:100]).transform(edges)
+    expected = PCA(5, svd_solver="full").fit(edges[:100:step]).transform(edges)
     assert features.shape == (120, 5 * 20 + 4 + 5)
+    assert_allclose(fitted, features[:100], atol=1e-8)
     assert_allclose(np.abs(features.iloc[:, -5:]), 4 * np.abs(expected), atol=1e-3)
 
 
