@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from asdkit._phenotypes import require_phenotype, subject_groups
+from asdkit._phenotypes import number_people, require_phenotype
 
 UNLABELLED = -1
 _BEYOND_CHANCE = 1e-3
@@ -59,12 +59,11 @@ def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
 
 def restates_labels(X: Any, name: str, codes: NDArray[np.intp]) -> bool:
     """Say whether a phenotype gives each person's class, beyond what chance would."""
-    groups = subject_groups(X)
     people = pd.DataFrame(
         {
             "value": pd.factorize(require_phenotype(X, name))[0],
             "label": codes,
-            "person": np.arange(len(codes)) if groups is None else groups,
+            "person": number_people(X),
         }
     )
     people = people[codes != UNLABELLED].drop_duplicates()

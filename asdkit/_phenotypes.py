@@ -100,6 +100,12 @@ def subject_groups(X: Any) -> NDArray[np.intp] | None:
     return groups if len(people) + anonymous.sum() < len(groups) else None
 
 
+def number_people(X: Any) -> NDArray[np.intp]:
+    """Number the person behind each row, from 0."""
+    people = subject_groups(X)
+    return np.arange(len(X)) if people is None else people
+
+
 def as_series(tables: Sequence[Any], index: pd.Index | None = None) -> pd.Series:
     """Hold one table per row of a Series, which pandas would otherwise unpack."""
     cells = np.empty(len(tables), dtype=object)

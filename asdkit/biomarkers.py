@@ -11,10 +11,10 @@ from scipy import stats
 from sklearn.utils import check_scalar
 
 from asdkit._edges import SEPARATOR, numbered_regions, split_edge_name
+from asdkit._phenotypes import number_people
 from asdkit._validation import name_some
 from asdkit.evaluation import Evaluation
 from asdkit.evaluation._edge_scores import EdgeReader, EdgeScores, strongest
-from asdkit.evaluation._folds import number_people
 from asdkit.evaluation._screening import note_shared_people, refuse_shared_scans
 from asdkit.evaluation._target import read_target, row_index
 

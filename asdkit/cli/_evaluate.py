@@ -10,9 +10,9 @@ from asdkit.cli._arguments import ABIDE, ABIDE_OPTIONS, COLUMNS, FILE_OPTIONS, S
 from asdkit.datasets import Cohort
 from asdkit.datasets._files import is_image
 from asdkit.evaluation import Evaluation
+from asdkit.evaluation._baseline import USUAL_PHENOTYPES
 from asdkit.report import make_report
 
-_CONFOUNDS = ("site", "sex", "age", "mean_fd")
 _CREDITS = {
     SIMULATED: "This cohort is simulated, with planted group differences. "
     "Its scores say nothing about autism.",
@@ -26,7 +26,9 @@ def run_evaluation(args: Namespace, warnings: list[str]) -> Path:
     training = _load(args.data, args.participants, args)
     test = _load(args.test, args.test_participants, args) if args.test else None
     cohorts = [training] if test is None else [training, test]
-    confounds = [c for c in _CONFOUNDS if all(_has(cohort, c) for cohort in cohorts)]
+    confounds = [
+        c for c in USUAL_PHENOTYPES if all(_has(cohort, c) for cohort in cohorts)
+    ]
 
     # The baseline goes first: it meets any fault in the labels or folds in a second.
     baseline = None
@@ -42,7 +44,7 @@ def run_evaluation(args: Namespace, warnings: list[str]) -> Path:
     elif baseline is not None:
         result, baseline = baseline, None
     else:
-        raise ValueError(f"The baseline needs one of {', '.join(_CONFOUNDS)}.")
+        raise ValueError(f"The baseline needs one of {', '.join(USUAL_PHENOTYPES)}.")
 
     print(f"\nModel: {args.model}\n{result}")
     if baseline is not None and baseline.predictions["y_true"].notna().any():

@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 from asdkit._phenotypes import find_phenotype, require_phenotype
 
-_USUAL = ("site", "sex", "age", "mean_fd")
+USUAL_PHENOTYPES = ("site", "sex", "age", "mean_fd")
 _CATEGORIES = ("site", "sex", "handedness")
 
 
@@ -61,11 +61,13 @@ def make_baseline(phenotypes: Sequence[str] | None = None) -> Pipeline:
 
 def _read_index(X: Any, names: Sequence[str] | None) -> pd.DataFrame:
     if names is None:
-        names = [name for name in _USUAL if find_phenotype(X, name) is not None]
+        names = [
+            name for name in USUAL_PHENOTYPES if find_phenotype(X, name) is not None
+        ]
     if not names:
         raise ValueError(
-            f"The baseline needs at least one of {_USUAL} in the row index of X. "
-            "Attach them with asdkit.with_phenotypes(X, site=..., age=...)."
+            f"The baseline needs at least one of {USUAL_PHENOTYPES} in the row index "
+            "of X. Attach them with asdkit.with_phenotypes(X, site=..., age=...)."
         )
     columns = {}
     for name in names:

@@ -7,9 +7,10 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from asdkit._phenotypes import number_people
 from asdkit._splits import Rows
 from asdkit.evaluation._fitting import Job, Responses, prepare, takes_unlabelled
-from asdkit.evaluation._folds import Split, fix_seed, make_splits, number_people
+from asdkit.evaluation._folds import Split, fix_seed, make_splits
 from asdkit.evaluation._parallel import run_tasks
 from asdkit.evaluation._result import Evaluation
 from asdkit.evaluation._screening import note_copied_scans

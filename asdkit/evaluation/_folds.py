@@ -10,7 +10,7 @@ from sklearn import model_selection
 from sklearn.utils import check_random_state, check_scalar
 
 from asdkit._labels import UNLABELLED, encode_labels
-from asdkit._phenotypes import require_phenotype, subject_groups
+from asdkit._phenotypes import number_people, require_phenotype
 from asdkit._splits import Rows
 from asdkit._validation import name_rows
 from asdkit.evaluation._target import check_rows_match, take_rows
@@ -110,12 +110,6 @@ def takes_groups(splitter: Any) -> bool:
     return hasattr(splitter, "get_metadata_routing") and bool(
         splitter.get_metadata_routing().consumes("split", ["groups"])
     )
-
-
-def number_people(X: Any) -> Rows:
-    """Number the person behind each row, from 0."""
-    people = subject_groups(X)
-    return np.arange(len(X)) if people is None else people
 
 
 def fix_seed(random_state: Any) -> int:

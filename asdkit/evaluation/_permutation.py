@@ -9,12 +9,12 @@ import pandas as pd
 from sklearn.utils import check_random_state, check_scalar
 
 from asdkit._labels import UNLABELLED, encode_labels
-from asdkit._phenotypes import find_phenotype
+from asdkit._phenotypes import find_phenotype, number_people
 from asdkit._splits import Rows
 from asdkit._validation import name_rows
 from asdkit.evaluation._evaluate import make_job, settle_unlabelled
 from asdkit.evaluation._fitting import Job
-from asdkit.evaluation._folds import fix_seed, make_splits, number_people
+from asdkit.evaluation._folds import fix_seed, make_splits
 from asdkit.evaluation._metrics import METRICS, Floats, mean_defined, score_predictions
 from asdkit.evaluation._parallel import run_tasks
 from asdkit.evaluation._target import Target, check_rows_match, read_target, take_rows

@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from sklearn.metrics import pairwise_distances_argmin
 
 from asdkit._edges import split_edge_name, to_edges
-from asdkit._phenotypes import find_phenotype
+from asdkit._phenotypes import find_phenotype, number_people
 from asdkit._validation import name_rows
 from asdkit.connectivity._scans import is_ready_matrix
 from asdkit.datasets._matching import words
 from asdkit.evaluation._alignment import column_names, holds_scans
-from asdkit.evaluation._folds import number_people
 from asdkit.evaluation._target import take_rows
 
 # Global signal regression centres each subject's correlations on zero.
