@@ -81,7 +81,8 @@ def sum_paths(graphs: Words, degrees: Integers, betweenness: bool) -> PathSums:
     sums = np.zeros((4, *degrees.shape))
     deep = np.zeros(len(graphs), bool)
     _sum_paths(graphs, graphs.view(np.uint32), search, betweenness, sums, deep)
-    for index in np.flatnonzero(deep):
+    overflowed = ~np.isfinite(sums[3]).all(axis=1)  # Too many paths for a float64.
+    for index in np.flatnonzero(deep | overflowed):
         sum_deep_paths(graphs[index], *search[:2], betweenness, sums[:, index])
     return PathSums(*sums)
 

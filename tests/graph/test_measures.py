@@ -191,8 +191,12 @@ def test_path_of_a_thousand_nodes():
     assert_close(ours["path_length"], (n + 1) / 3)
 
 
-def test_path_counts_beyond_single_precision():
-    n_layers, width = 330, 3
+@pytest.mark.parametrize(
+    ("n_layers", "width"),
+    [(330, 3), (660, 3), (520, 4)],
+    ids=["beyond single", "beyond double", "beyond double in strips"],
+)
+def test_path_counts_beyond_floating_point(n_layers, width):
     layer = np.repeat(np.arange(n_layers), width)
     n_adjacent = np.where((layer == 0) | (layer == n_layers - 1), 1, 2)
     # Pairs across a layer, and pairs within each adjacent layer, share their paths.
