@@ -196,7 +196,7 @@ def _download(cache: Path, **request: Any) -> None:
 def _read(paths: list[Path], atlas: str) -> tuple[list[np.ndarray], list[str]]:
     """Return the scans and the ids of their regions."""
     problems = Problems()
-    tables = read_each(lambda path: read_numbers(path.read_bytes()), paths, problems)
+    tables = read_each(read_numbers, paths, problems)
     if atlas in NAMED_ATLASES:
         ids = atlas_table(atlas).index.tolist()
     else:

@@ -30,9 +30,8 @@ from asdkit.datasets._regions import (
 )
 from asdkit.datasets._scans import (
     align_scans,
-    check_scan,
     join_runs,
-    read_table,
+    read_scan,
     refuse_transposed,
     reorder,
 )
@@ -170,7 +169,7 @@ def load_cohort(
     paths = [path for scan in scans for path in scan.runs.values()]
 
     def read(path: Path) -> Table:
-        return check_scan(read_table(path, variable), bool(transpose))
+        return read_scan(path, variable, bool(transpose))
 
     if images is not None and is_image(paths[0]):
         if confounds is not None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from asdkit.datasets._batch import Problems
+from asdkit.datasets._clocks import find_clocks
 from asdkit.datasets._files import is_image
 from asdkit.datasets._matching import DUPLICATES, Runs
 from asdkit.datasets._regions import find_order
@@ -29,7 +30,7 @@ def read_table(path: Path, variable: str | None = None) -> Table:
         case ".mat":
             values = _read_matlab(path, variable)
         case _:
-            return read_numbers(path.read_bytes())
+            return read_numbers(path)
     if values.ndim != 2 or values.dtype.kind not in "iuf":
         raise ValueError(f"holds {values.dtype} of shape {values.shape}, not a table")
     return Table(np.asarray(values, dtype=float))
@@ -57,6 +58,19 @@ def _read_matlab(path: Path, variable: str | None) -> np.ndarray:
     return tables[variable]
 
 
+def read_scan(path: Path, variable: str | None, transpose: bool) -> Table:
+    """Read and check a file's time series or matrix."""
+    return check_scan(_drop_clocks(read_table(path, variable)), transpose)
+
+
+def _drop_clocks(table: Table) -> Table:
+    values, columns, rows = table
+    if not (clocks := find_clocks(values, columns)):
+        return table
+    names = columns and [name for n, name in enumerate(columns) if n not in clocks]
+    return Table(np.delete(values, clocks, axis=1), names, rows)
+
+
 def check_scan(table: Table, transpose: bool) -> Table:
     """Return a finite time series, or a correlation matrix with `rows` set."""
     values, columns, rows = table
@@ -65,7 +79,8 @@ def check_scan(table: Table, transpose: bool) -> Table:
             raise ValueError("has different names for its rows and its columns")
         table = Table(matrix, columns or rows, rows or [])
     elif transpose:
-        table = Table(_as_timeseries(values.T), rows)
+        values, columns, _ = _drop_clocks(Table(values.T, rows))
+        table = Table(_as_timeseries(values), columns)
     elif rows:
         raise ValueError(
             f"has names, such as {rows[0]!r}, in its first column; if the rows are "
@@ -111,15 +126,22 @@ def _as_correlations(values: np.ndarray) -> np.ndarray | None:
     if len(values) != values.shape[1] or len(values) < 2:
         return None
     diagonal = np.diagonal(values)
+    is_fisher_z = np.isposinf(diagonal).any()
+    diagonal = diagonal[np.isfinite(diagonal) & (diagonal != 0)]
     matrix = np.where(np.isnan(values), 0.0, values)
     np.fill_diagonal(matrix, 0.0)
     if not np.triu(matrix).any() or not np.tril(matrix).any():
         matrix = matrix + matrix.T
     elif not np.allclose(matrix, matrix.T, rtol=0, atol=TOLERANCE):
-        return None
-    if np.isposinf(diagonal).any():
+        # A time series can be square too, but not with one value down its diagonal.
+        if not np.allclose(diagonal, diagonal[:1], rtol=TOLERANCE, atol=0):
+            return None
+        raise ValueError(
+            "is a connectivity matrix, but not symmetric: pass the correlations as "
+            "they were before any thresholding by row, or symmetrise them"
+        )
+    if is_fisher_z:
         matrix = np.tanh(matrix)
-    diagonal = diagonal[np.isfinite(diagonal) & (diagonal != 0)]
     if not matrix.any():
         raise ValueError("is a matrix without any connection")
     if np.abs(matrix).max() > 1 + TOLERANCE or (abs(diagonal - 1) > TOLERANCE).any():

@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from asdkit.datasets._text import decode, trim
+from asdkit.datasets._text import read_text, trim
 
 MOST_BYTES = 200_000_000
 MOST_TITLE_ROWS = 50
@@ -34,7 +34,7 @@ def read_sheet(path: Path, key_names: Sequence[str]) -> pd.DataFrame:
                 iter(sheet.fillna("").to_numpy().tolist()) for sheet in sheets.values()
             ]
         else:
-            sheets, text = {}, decode(path.read_bytes())
+            sheets, text = {}, read_text(path, "an xlsx workbook or UTF-8 text")
             readings = [_split(text, separator) for separator in "\t,;|"]
         tops = [_read_to_header(rows, key_names) for rows in readings]
         # The right separator, or sheet, gives the widest header.
@@ -55,8 +55,7 @@ def read_sheet(path: Path, key_names: Sequence[str]) -> pd.DataFrame:
 
 
 def _split(text: str, separator: str) -> Iterator[list[str]]:
-    lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
 
 
 def _read_to_header(

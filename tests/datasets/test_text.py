@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from asdkit.datasets._scans import read_scan
 from asdkit.datasets._text import read_numbers
 
 NAMES = ["Left Insula", "Précuneus", "Vermis_3", "PCC"]
@@ -11,6 +12,15 @@ NAMES = ["Left Insula", "Précuneus", "Vermis_3", "PCC"]
 def scan(request):
     values = np.random.default_rng(0).normal(size=(request.param, 4)) * [1, 30, 900, 1]
     return pd.DataFrame(values.round(5), columns=NAMES)
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(text, encoding="utf-8"):
+        (tmp_path / "scan.txt").write_bytes(text.encode(encoding))
+        return tmp_path / "scan.txt"
+
+    return save
 
 
 def plain(scan, **options):
@@ -40,14 +50,18 @@ WITH_NAMES = {
     "comments": lambda s: "# made 2020\n# " + plain(s) + "# end\n",
     "pandas index": lambda s: plain(s, index=True),
     "r row names": lambda s: plain(s, index=True, index_label=False),
-    "clock": lambda s: plain(s.set_axis(s.index * 0.72), index=True, index_label="t"),
+    "scrubbed r row names": lambda s: plain(
+        s.set_axis(s.index + s.index // 5), index=True, index_label=False
+    ),
+    "a title of numbers": lambda s: "2020 01 31\n" + plain(s),
+    "spaces and decimal commas": lambda s: plain(s, sep=" ", decimal=","),
     "scientific": lambda s: plain(s, float_format="%.18e"),
 }
 
 
 @pytest.mark.parametrize("form", WITH_NAMES)
-def test_forms_with_a_header(scan, form):
-    table = read_numbers(WITH_NAMES[form](scan).encode())
+def test_forms_with_a_header(save, scan, form):
+    table = read_numbers(save(WITH_NAMES[form](scan)))
     assert table.columns == NAMES
     np.testing.assert_array_equal(table.values, scan)
 
@@ -56,25 +70,25 @@ def test_forms_with_a_header(scan, form):
 @pytest.mark.parametrize(
     "header", [None, ["#10", "#11", "#17", "#26"], ["0", "1", "2", "3"]]
 )
-def test_no_header_or_one_of_numbers(scan, separator, header):
+def test_no_header_or_one_of_numbers(save, scan, separator, header):
     text = plain(scan, header=header or False).replace(",", separator)
-    table = read_numbers(text.encode())
+    table = read_numbers(save(text))
     assert table.columns == (header and [name.lstrip("#") for name in header])
     np.testing.assert_array_equal(table.values, scan)
 
 
-def test_a_first_row_of_whole_numbers_is_data_among_whole_numbers(scan):
+def test_a_first_row_of_whole_numbers_is_data_among_whole_numbers(save, scan):
     whole = scan.abs().mul(100).astype(int)
     np.testing.assert_array_equal(
-        read_numbers(plain(whole, header=False).encode()).values, whole
+        read_numbers(save(plain(whole, header=False))).values, whole
     )
 
 
 @pytest.mark.parametrize("region", [0, 2, 3])
 @pytest.mark.parametrize("mark", ["n/a", "NaN", "nan", "", "#N/A"])
-def test_uncovered_regions(scan, region, mark):
+def test_uncovered_regions(save, scan, region, mark):
     scan.iloc[:, region] = np.nan
-    table = read_numbers(plain(scan, sep="\t", na_rep=mark).encode())
+    table = read_numbers(save(plain(scan, sep="\t", na_rep=mark)))
     assert table.columns == NAMES
     np.testing.assert_array_equal(table.values, scan)
 
@@ -93,11 +107,69 @@ def test_uncovered_regions(scan, region, mark):
         (lambda s: plain(s[:0]), "no table"),
     ],
 )
-def test_damage_is_named(scan, damage, message):
+def test_damage_is_named(save, scan, damage, message):
     with pytest.raises(ValueError, match=message):
-        read_numbers(damage(scan).encode())
+        read_numbers(save(damage(scan)))
 
 
-def test_other_encodings_are_named(scan):
+def test_other_encodings_are_named(save, scan):
     with pytest.raises(ValueError, match="UTF-8"):
-        read_numbers(plain(scan).encode("utf-16"))
+        read_numbers(save(plain(scan), "utf-16"))
+
+
+@pytest.mark.parametrize("separator", [",", "\t", ";", " "])
+@pytest.mark.parametrize("mark", ["nan", "n/a", "NaN", "NA", ""])
+@pytest.mark.parametrize("censored", [slice(0, 30), slice(10, 30), slice(10, 40)])
+def test_censored_volumes_anywhere(save, separator, mark, censored):
+    scan = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 111)).round(5))
+    scan.iloc[censored] = np.nan
+    path = save(plain(scan, sep=separator, na_rep=mark, header=False))
+    np.testing.assert_array_equal(read_scan(path, None, False).values, scan.dropna())
+
+
+CLOCKS = {
+    "even": lambda n: n * 0.72,
+    "scrubbed": lambda n: (n + 2 * (n // 5)) * 2.0,
+    "two runs": lambda n: n % (len(n) // 2) * 2.0,
+}
+
+
+@pytest.mark.parametrize("clock", CLOCKS)
+@pytest.mark.parametrize("place", [0, 4])
+@pytest.mark.parametrize(
+    "options", [{}, {"header": False}, {"index": True, "header": False}]
+)
+def test_clocks_are_no_regions(save, scan, clock, place, options):
+    timed = scan.copy()
+    timed.insert(place, "t", CLOCKS[clock](scan.index))
+    table = read_scan(save(plain(timed, **options)), None, False)
+    assert table.columns == (None if options else NAMES)
+    np.testing.assert_array_equal(table.values, scan)
+
+
+def test_a_clock_in_a_mostly_censored_or_transposed_file(save):
+    rng = np.random.default_rng(0)
+    scan = pd.DataFrame(rng.normal(size=(200, 4)).round(5), columns=NAMES)
+    scan = scan.set_axis(scan.index * 0.8).rename_axis("seconds")
+    kept = scan[rng.random(200) < 0.3]
+    for text, transpose in [
+        (plain(kept, index=True), False),
+        (plain(kept.reindex(scan.index), index=True), False),
+        (plain(kept.reset_index().T, index=True, header=False), True),
+    ]:
+        table = read_scan(save(text), None, transpose)
+        assert table.columns == NAMES
+        np.testing.assert_array_equal(table.values, kept)
+
+
+def test_a_region_called_t_and_a_drifting_one_are_no_clocks(save, scan):
+    scan = scan.set_axis(list("TFPO"), axis=1).assign(F=scan["PCC"] + scan.index / 9)
+    assert read_scan(save(plain(scan)), None, False).columns == list("TFPO")
+
+
+def test_one_column_with_decimal_commas_is_not_taken_for_two(save, scan):
+    for header, message in [(True, "1 names above 2"), (False, "decimal commas")]:
+        with pytest.raises(ValueError, match=message):
+            read_numbers(
+                save(plain(scan[["PCC"]], sep=";", decimal=",", header=header))
+            )
