@@ -1,7 +1,8 @@
 """The one form in which every source of data is returned."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,11 @@ LEVELS = ("subject", "site", "sex", "handedness", "age", "mean_fd", "session")
 
 def list_excluded(subjects: Sequence[object], reasons: Sequence[str]) -> pd.Series:
     return pd.Series(reasons, pd.Index(subjects, name="subject"), object, "reason")
+
+
+def in_session(row: Mapping[Any, Any]) -> str:
+    """Return the words that tell a scan from the subject's others, if any."""
+    return f" in session {row['session']}" if pd.notna(row.get("session")) else ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

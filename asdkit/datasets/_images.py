@@ -15,6 +15,7 @@ from sklearn.base import clone
 
 from asdkit.datasets._batch import Problems
 from asdkit.datasets._files import is_image
+from asdkit.datasets._kinds import stated_kind
 from asdkit.datasets._matching import Scan, session_key
 from asdkit.datasets._regions import TELLING_IDS, atlas_table, bare_regions
 from asdkit.datasets._scans import check_scan, read_table
@@ -30,7 +31,8 @@ class ImageReader:
     def __init__(
         self, atlas: Any, named: pd.DataFrame | None, columns: Sequence[str] | None
     ) -> None:
-        if not isinstance(atlas, NiftiLabelsMasker):
+        self.is_users_masker = isinstance(atlas, NiftiLabelsMasker)
+        if not self.is_users_masker:
             image = Path(atlas).expanduser() if is_image(atlas) else atlas
             try:
                 image = _read_image(image)
@@ -51,10 +53,13 @@ class ImageReader:
         for scan in scans:
             runs = tables.get((scan.row, session_key(scan.session)), {})
             for run, path in scan.runs.items():
-                if run in runs:
-                    self.confounds[path] = runs[run]
-                else:
+                if run not in runs:
                     problems.add("Images without confounds", path)
+                    continue
+                self.confounds[path] = runs[run]
+                tasks = {stated_kind(file).get("task") for file in (path, runs[run])}
+                if len(tasks - {None}) > 1:
+                    problems.add("Confounds of another task", f"{runs[run]} for {path}")
 
     def read(self, path: Path) -> Table:
         """Return one image's series, in which regions outside the image are flat."""

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from asdkit.datasets._batch import Problems, read_each
-from asdkit.datasets._cohort import Cohort, assemble, list_excluded
+from asdkit.datasets._cohort import Cohort, assemble, in_session, list_excluded
 from asdkit.datasets._files import find_confounds, find_scans, is_image, list_files
+from asdkit.datasets._kinds import check_one_kind
 from asdkit.datasets._matching import Scan, match_files, words
 from asdkit.datasets._motion import recorded_mean_fd, screen_motion
 from asdkit.datasets._participants import (
@@ -40,6 +41,11 @@ from asdkit.datasets._text import Table
 Files = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 HEADING = "The cohort cannot be loaded."
+WHY_IDLE = {
+    "variable": "none of the scans is a .mat file",
+    "transpose": "the scans are matrices or images",
+    "atlas": "regions= names the regions instead",
+}
 
 
 def load_cohort(
@@ -64,6 +70,7 @@ def load_cohort(
     variable: str | None = None,
     transpose: bool | None = None,
     allow_missing: bool = False,
+    allow_mixed: bool = False,
     max_mean_fd: float | None = None,
 ) -> Cohort:
     """Load a study from its files and its participants table.
@@ -82,7 +89,7 @@ def load_cohort(
         A CSV, TSV or xlsx table with a row per subject, or per subject and session.
     subject, target, site, sex, handedness, age, mean_fd, session : str or None
         The table's columns. ``"auto"`` recognises ABIDE's and BIDS's names, and None
-        leaves one out. Subjects without a diagnosis are unlabelled.
+        leaves out any but `subject`. Subjects without a diagnosis are unlabelled.
     positive, negative : value or list of values, optional
         The diagnoses that mean autism, and control. `positive` is needed unless they
         are words such as ASD and control, or ABIDE's ``DX_GROUP``.
@@ -105,6 +112,9 @@ def load_cohort(
         that look otherwise are refused.
     allow_missing : bool, default=False
         List participants who have no file in ``excluded``, instead of raising.
+    allow_mixed : bool, default=False
+        Load scans whose file names differ in task, denoising (``desc-``), atlas or
+        statistic, or images that differ in space, instead of raising.
     max_mean_fd : float, optional
         Leave out scans whose mean framewise displacement is above this many
         millimetres or unknown. The cohort's ``excluded`` lists them.
@@ -128,14 +138,18 @@ def load_cohort(
     ...     load_cohort(folder, people)
     <Cohort: 2 scans (1 ASD, 1 controls), 8 regions>
     """
-    columns: dict[str, str | None] = {
+    if confound_columns is not None and confounds is None:
+        raise ValueError("confound_columns needs confounds=, the files that hold them.")
+    columns = {
         "subject": subject,
         "target": target,
         "site": site,
         "sex": sex,
+        "handedness": handedness,
+        "age": age,
+        "mean_fd": mean_fd,
+        "session": session,
     }
-    columns |= {"handedness": handedness, "age": age}
-    columns |= {"mean_fd": mean_fd, "session": session}
     table = read_participants(participants, subject)
     traits = read_traits(table, columns, positive, negative)
     _warn_if_unlabelled(table, columns)
@@ -158,15 +172,21 @@ def load_cohort(
     ignore = {*list_files(inputs), *confound_paths}
     paths = find_scans(files, pattern, images is not None, ignore)
     scans = match_files(paths, traits, problems)
-    absent = traits["subject"].drop(index=[scan.row for scan in scans]).tolist()
-    for name in [] if allow_missing else absent:
-        problems.add("Participants without a file (see allow_missing=)", name)
+    absent = traits.drop(index=[scan.row for scan in scans]).to_dict("records")
+    for row in [] if allow_missing else absent:
+        what = "Sessions" if in_session(row) else "Participants"
+        problems.add(
+            f"{what} without a file (see allow_missing=)",
+            f"{row['subject']}{in_session(row)}",
+        )
     if not scans:
         problems.report(HEADING)
     scan_traits = _describe_scans(traits, scans, find_motion=mean_fd == "auto")
     keep, moved = screen_motion(scan_traits, max_mean_fd)
     scans = [scan for scan, kept in zip(scans, keep, strict=True) if kept]
     paths = [path for scan in scans for path in scan.runs.values()]
+    if not allow_mixed:
+        check_one_kind(paths, problems)
 
     def read(path: Path) -> Table:
         return read_scan(path, variable, bool(transpose))
@@ -176,13 +196,25 @@ def load_cohort(
             paired = match_files(confound_paths, traits, problems)
             images.pair_confounds(scans, paired, problems)
         tables = read_each(images.read, paths, problems, most_threads=1)
-    elif confounds is None:
-        tables = read_each(read, paths, problems)
+    elif confounds is not None:
+        raise ValueError(
+            f"confounds apply to NIfTI scans with an image as atlas=, not {paths[0]}."
+        )
+    elif images is not None and images.is_users_masker:
+        raise ValueError(
+            f"A masker filters only NIfTI scans, not {paths[0]}. Choose the scans with "
+            "pattern=, or pass its labels image as atlas= for the regions alone."
+        )
     else:
-        raise ValueError("confounds apply to NIfTI scans, with an image as atlas=.")
+        tables = read_each(read, paths, problems)
     arrays, names, matrices = align_scans(tables, problems)
     joined = [join_runs(scan.runs, arrays, matrices, problems) for scan in scans]
     problems.report(HEADING)
+    _warn_if_idle(
+        variable=variable and not any(p.suffix.lower() == ".mat" for p in paths),
+        transpose=transpose and (matrices or is_image(paths[0])),
+        atlas=images is None and atlas and regions is not None,
+    )
 
     n_regions = joined[0].shape[1]
     if known is None and (atlas := atlas or recognise_atlas(names, n_regions, paths)):
@@ -193,14 +225,15 @@ def load_cohort(
     known, order = name_regions(names, n_regions, known)
     if order is not None:
         joined = [reorder(scan, order, matrices) for scan in joined]
-    reasons = ["no file"] * len(absent) + moved.tolist()
+    reasons = [f"no file{in_session(row)}" for row in absent] + moved.tolist()
+    left_out = [row["subject"] for row in absent] + moved.index.tolist()
     return assemble(
         joined,
         scan_traits[keep],
         infer_types(table.iloc[[scan.row for scan in scans]]),
         known,
         matrices=matrices,
-        excluded=list_excluded([*absent, *moved.index], reasons),
+        excluded=list_excluded(left_out, reasons),
     )
 
 
@@ -215,6 +248,12 @@ def _warn_if_unlabelled(table: pd.DataFrame, named: dict[str, str | None]) -> No
         )
 
 
+def _warn_if_idle(**is_idle: object) -> None:
+    # No error: the data are right, and a command gives two cohorts the same options.
+    for name in filter(is_idle.get, is_idle):
+        warnings.warn(f"{name}= has no effect: {WHY_IDLE[name]}.", stacklevel=3)
+
+
 def _describe_scans(
     traits: pd.DataFrame, scans: list[Scan], find_motion: bool
 ) -> pd.DataFrame:
@@ -226,7 +265,7 @@ def _describe_scans(
     if any(scan.session for scan in scans):
         traits["session"] = [scan.session or np.nan for scan in scans]
     if find_motion and "mean_fd" not in traits:
-        recorded = [recorded_mean_fd(scan.runs.values()) for scan in scans]
+        recorded = [recorded_mean_fd(scan.runs) for scan in scans]
         if not np.isnan(recorded).all():
             traits["mean_fd"] = recorded
     return traits

@@ -52,6 +52,16 @@ def session_key(label: Any) -> Key:
     return () if pd.isna(label) else words(SESSION.sub(r"\1\2", str(label)))
 
 
+def joined_runs(runs: Runs) -> list[Key]:
+    """Return the files that hold others joined, which XCP-D names without the run."""
+    return [run for run in runs if any(set(run) < set(other) for other in runs)]
+
+
+def without_visit(name: str) -> str:
+    """Remove the session and the run from a name."""
+    return RUN.sub("", SESSION.sub("", name))
+
+
 class Subjects:
     """Finds the participants that a file's path names."""
 
@@ -77,7 +87,7 @@ class Subjects:
 
     def find(self, parts: Sequence[str], but: Iterable[Key] = ()) -> set[Key]:
         """Return the best matches among the names of a file and its folders."""
-        names = [OTHER_ENTITY.sub("", RUN.sub("", SESSION.sub("", p))) for p in parts]
+        names = [OTHER_ENTITY.sub("", without_visit(p)) for p in parts]
         labelled = [n[m.start() :] for n in names if (m := SUBJECT_PREFIX.search(n))]
         keys = [key for key in map(words, labelled or names) if key]
         if labelled and self.longest > 1:

@@ -1,13 +1,13 @@
 """Head motion: where pipelines record it, and whom it excludes."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from asdkit.datasets._cohort import list_excluded
+from asdkit.datasets._cohort import in_session, list_excluded
+from asdkit.datasets._matching import Runs, joined_runs
 
 # A BIDS name up to where the derivative's own entities start.
 BIDS_RUN = re.compile(r"sub-.*?_(?=(space|seg|atlas|stat|desc|res)-|timeseries|bold)")
@@ -15,23 +15,27 @@ MOTION_FILES = ("motion", "desc-filtered_motion", "desc-confounds_timeseries")
 DISPLACEMENT = "framewise_displacement"
 
 
-def recorded_mean_fd(paths: Iterable[Path]) -> float:
-    """Average the displacements that XCP-D or fMRIPrep wrote beside these runs."""
-    displacements = []
-    for path in paths:
-        run = BIDS_RUN.match(path.name)
-        names = [f"{run[0]}{kind}.tsv" for kind in MOTION_FILES] if run else []
-        for record in filter(Path.exists, map(path.with_name, names)):
-            try:
-                table = pd.read_csv(
-                    record, sep="\t", usecols=DISPLACEMENT.__eq__, dtype=float
-                )
-            except ValueError as error:
-                raise ValueError(f"Cannot read {record}: {error}") from None
-            if DISPLACEMENT in table:
-                displacements.append(table[DISPLACEMENT])
-                break
-    return float(pd.concat(displacements).mean()) if displacements else np.nan
+def recorded_mean_fd(runs: Runs) -> float:
+    """Average a session's displacements, which are unknown if any run's are."""
+    wholes = joined_runs(runs)
+    records = [_displacements(path) for run, path in runs.items() if run not in wholes]
+    return float(np.concatenate(records).mean()) if all(map(len, records)) else np.nan
+
+
+def _displacements(path: Path) -> np.ndarray:
+    """Return the displacements that XCP-D or fMRIPrep wrote beside a run, if any."""
+    run = BIDS_RUN.match(path.name)
+    names = [f"{run[0]}{kind}.tsv" for kind in MOTION_FILES] if run else []
+    for record in filter(Path.exists, map(path.with_name, names)):
+        try:
+            table = pd.read_csv(
+                record, sep="\t", usecols=DISPLACEMENT.__eq__, dtype=float
+            )
+        except ValueError as error:
+            raise ValueError(f"Cannot read {record}: {error}") from None
+        if DISPLACEMENT in table:
+            return table[DISPLACEMENT].dropna().to_numpy()
+    return np.empty(0)
 
 
 def screen_motion(
@@ -51,10 +55,9 @@ def screen_motion(
             f"max_mean_fd={max_mean_fd} excludes everyone: the lowest mean framewise "
             f"displacement is {traits['mean_fd'].min():.3g} mm."
         )
-    reasons = [
-        ("mean_fd is unknown" if np.isnan(fd) else f"mean_fd {fd:.4g} > {max_mean_fd}")
-        + (f" in session {row['session']}" if pd.notna(row.get("session")) else "")
-        for row in traits[~keep].to_dict("records")
-        for fd in [row["mean_fd"]]
-    ]
+    reasons = []
+    for row in traits[~keep].to_dict("records"):
+        fd = row["mean_fd"]
+        verdict = "is unknown" if np.isnan(fd) else f"{fd:.4g} > {max_mean_fd}"
+        reasons.append(f"mean_fd {verdict}{in_session(row)}")
     return keep, list_excluded(traits["subject"][~keep].tolist(), reasons)

@@ -61,8 +61,10 @@ ABIDE_CODES = {
 }
 
 
-def read_participants(source: Any, subject: str) -> pd.DataFrame:
+def read_participants(source: Any, subject: str | None) -> pd.DataFrame:
     """Return the participants' table with its rows numbered from 0."""
+    if subject is None:
+        raise ValueError("subject cannot be None: files are joined to rows by its ids.")
     wanted = COLUMN_NAMES["subject"].split() if subject == "auto" else [squash(subject)]
     if not isinstance(source, pd.DataFrame):
         table = read_sheet(Path(source).expanduser(), wanted)
@@ -169,7 +171,9 @@ def _map_distinct(cells: pd.Series, convert: Callable[[Any], str | None]) -> pd.
 
 
 def _as_word(text: str, role: str) -> str:
-    spelling = text if re.search(r"\d", text) else squash(text)
+    # Punctuation inside T.D. or left-handed is spelling; that of ASD- or ASD? is not.
+    is_word = re.fullmatch(r"[a-z](\D*[a-z])?\.?", text, re.IGNORECASE)
+    spelling = squash(text) if is_word else text
     return WORDS[role].get(spelling, text.casefold())
 
 

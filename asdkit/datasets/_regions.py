@@ -72,9 +72,9 @@ def recognise_atlas(
         )
     for atlas in ABIDE_ATLASES:
         ids = atlas_table(atlas).index.tolist() if atlas in NAMED_ATLASES else names
-        if ids is None or len(ids) != n_regions or names not in (None, ids):
+        if ids is None or len(ids) != n_regions or set(names or ids) != set(ids):
             continue
-        if atlas in TELLING_IDS and names == ids:
+        if atlas in TELLING_IDS and names:
             return atlas
         word = re.compile(rf"[-_]{atlas}[-_.]", re.IGNORECASE)
         if all(word.search(path.name) for path in paths):
@@ -100,7 +100,7 @@ def read_regions(regions: Any) -> pd.DataFrame:
         raise ValueError(f"The regions' x, y and z must be numbers: {error}.") from None
     if ids := next((column for column in ID_COLUMNS if column in regions), None):
         table.index = pd.Index(regions[ids].astype(str), name="id")
-    table = table[table["name"].str.lower() != "background"]
+    table = table[table["name"].map(str.lower) != "background"]
     if repeated := table["name"][table["name"].duplicated()].tolist():
         raise ValueError(f"Region names must be unique, but these repeat: {repeated}.")
     return table
@@ -109,7 +109,7 @@ def read_regions(regions: Any) -> pd.DataFrame:
 def name_regions(
     names: list[str] | None, n_regions: int, known: pd.DataFrame | None
 ) -> tuple[pd.DataFrame, list[int] | None]:
-    """Return the regions, and the columns that hold them if not in that order."""
+    """Return the regions, and the columns that hold them if the header says so."""
     if known is None:
         return bare_regions(names or numbered_regions(n_regions)), None
     if len(known) != n_regions:
@@ -120,11 +120,19 @@ def name_regions(
     regions = known.reset_index(drop=True)
     if names is None:
         return _by_position(known), None
-    for labels in (known["name"], known.index):
+    has_ids = known.index.name == "id"
+    for labels in [known["name"], known.index] if has_ids else [known["name"]]:
         if (order := find_order(names, list(map(str, labels)))) is not None:
-            return regions, None if order == sorted(order) else order
-    if merely_count(names) or (known.index.name is None and "".join(names).isdecimal()):
-        return _by_position(known), None
+            return regions, order
+    if (order := _counting_order(names)) is not None:
+        return _by_position(known), order
+    if not has_ids and "".join(names).isdecimal():
+        if names != sorted(names, key=int):
+            raise ValueError(
+                f"The files' header has ids out of order, {names[:5]} and so on. Pass "
+                "regions= as a table with the columns id and name."
+            )
+        return regions, None
     strangers = sorted(set(names) - set(known["name"]) - set(known.index))
     raise ValueError(
         f"The files' header has regions that the atlas lacks, such as {strangers[:5]}."
@@ -152,7 +160,12 @@ def find_order(names: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
 
 def merely_count(names: list[str]) -> bool:
     """Tell whether a header is 0, 1, 2, ... or V1, V2, V3, ..."""
+    return _counting_order(names) == list(range(len(names)))
+
+
+def _counting_order(names: list[str]) -> list[int] | None:
+    """Return the order of columns in which their names count, if there is one."""
     prefix = names[0].rstrip("0123456789")
     numbers = [name.removeprefix(prefix).lstrip("0") or "0" for name in names]
     counts = [str(number) for number in range(len(names) + 1)]
-    return numbers in (counts[:-1], counts[1:])
+    return find_order(numbers, counts[:-1]) or find_order(numbers, counts[1:])

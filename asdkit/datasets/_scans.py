@@ -8,7 +8,7 @@ import numpy as np
 from asdkit.datasets._batch import Problems
 from asdkit.datasets._clocks import find_clocks
 from asdkit.datasets._files import is_image
-from asdkit.datasets._matching import DUPLICATES, Runs
+from asdkit.datasets._matching import DUPLICATES, Runs, joined_runs
 from asdkit.datasets._regions import find_order
 from asdkit.datasets._text import Table, read_numbers
 
@@ -199,6 +199,8 @@ def align_scans(
 
 
 def reorder(values: np.ndarray, order: list[int], matrix: bool) -> np.ndarray:
+    if order == sorted(order):
+        return values
     return values[np.ix_(order, order)] if matrix else values[:, order]
 
 
@@ -238,8 +240,7 @@ def join_runs(
     if len(runs) == 1:
         return arrays[next(iter(runs.values()))]
     parts = {run: arrays[path] for run, path in runs.items()}
-    # XCP-D can write the joined runs as well, under a name without the run.
-    for whole in [r for r in parts if any(set(r) < set(other) for other in parts)]:
+    for whole in joined_runs(runs):
         pieces = [part for run, part in parts.items() if set(whole) < set(run)]
         if len(pieces) < 2 or not (
             matrices or len(parts[whole]) == sum(map(len, pieces))

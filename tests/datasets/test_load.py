@@ -2,6 +2,7 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
+from nilearn.maskers import NiftiLabelsMasker
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 from scipy.stats import zscore
@@ -175,6 +176,14 @@ def test_a_row_per_session(write, tmp_path):
         load_cohort(tmp_path, table.assign(group=["ASD", "TD"]))
     with pytest.raises(ValueError, match="none of the participant's sessions"):
         load_cohort(tmp_path, table[:1])
+    (tmp_path / "sub-1/ses-02/bold.npy").unlink()
+    (tmp_path / "sub-1/ses-01/bold.npy").rename(tmp_path / "sub-1_ses-01.npy")
+    with pytest.raises(
+        ValueError, match=r"Sessions without.*\n  sub-1 in session ses-2"
+    ):
+        load_cohort(tmp_path, table)
+    excluded = load_cohort(tmp_path, table, allow_missing=True).excluded
+    assert excluded.to_dict() == {"sub-1": "no file in session ses-2"}
 
 
 def test_a_file_without_a_run_beside_runs_is_a_duplicate(write, tmp_path):
@@ -268,6 +277,8 @@ def test_ready_matrices(write, name, change, options):
     [
         ("1.npy", scan(1).cov() * 9, "not of correlations"),
         ("1.npy", scan(1).mask(scan(1) > 1.5), r"missing or infinite value at volume"),
+        ("1.npy", scan(1).corr().mask(np.eye(5, k=1) > 0, 0), "not symmetric"),
+        ("1.npy", scan(1, 5) * (1 - np.eye(5)), "not symmetric"),
         ("1.npy", np.zeros((9, 4)), "constant"),
         ("1.npy", np.ones((9, 4, 2)), r"shape \(9, 4, 2\)"),
         ("1.npy", scan(1)[:2], "too few"),
@@ -426,3 +437,114 @@ def test_abides_labels_image_gets_abides_names_and_cut_images_are_named(tmp_path
         path.write_bytes(path.read_bytes()[:-99])
         with pytest.raises(ValueError, match=f"{path.name}:? is missing, damaged"):
             load_cohort(bold, people(1), atlas=atlas)
+
+
+def test_a_square_time_series_is_no_matrix(write):
+    cohort = load_cohort(write("1.csv", scan(1, 5)), people(1))
+    assert cohort.timeseries.iloc[0].equals(scan(1, 5))
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        ("task-rest", "task-nback"),
+        ("desc-gsr", "desc-nogsr"),
+        ("desc-gsr", "bold"),
+        ("rois_cc200", "atlas-schaefer200"),
+        ("seg-A_stat-pearsoncorrelation", "seg-A_stat-partialcorrelation"),
+    ],
+)
+def test_subjects_of_different_kinds_load_only_on_request(write, tmp_path, usual, odd):
+    for n, kind in enumerate([odd, usual, usual]):
+        write(f"sub-{n}_{kind}.npy", scan(n))
+    with pytest.raises(ValueError, match=rf"allow_mixed.*\n.*sub-0_{odd}.npy$"):
+        load_cohort(tmp_path, people(0, 1, 2))
+    assert len(load_cohort(tmp_path, people(0, 1, 2), allow_mixed=True).target) == 3
+
+
+def test_sites_may_name_and_acquire_one_kind_differently(write, tmp_path):
+    write("NYU_sub-1_task-rest_acq-fast_dir-AP_space-fsLR_seg-CC200.npy", scan(1))
+    write("UM_sub-2_task-RestingState_rec-norm_space-MNI_atlas-cc200.npy", scan(2))
+    write("Yale_sub-3_rois_cc200.npy", scan(3))
+    assert len(load_cohort(tmp_path, people(1, 2, 3)).target) == 3
+
+
+@pytest.mark.parametrize(("prefix", "first"), [("", 0), ("", 1), ("ROI_", 1)])
+def test_a_header_that_counts_out_of_order_is_named_by_number(write, prefix, first):
+    table = scan(1, columns=[f"{prefix}{n + first}" for n in range(12)])
+    path = write("1.csv", table.sort_index(axis=1))
+    cohort = load_cohort(path, people(1), regions=list("abcdefghijkl"))
+    assert_array_equal(cohort.timeseries.iloc[0], table)
+
+
+def test_a_list_of_names_fits_other_ids_only_if_they_ascend(write):
+    table = scan(1, columns=[3, 8, 20, 21, 40])
+    cohort = load_cohort(write("1.csv", table), people(1), regions=NAMES)
+    assert cohort.timeseries.iloc[0].equals(scan(1))
+    with pytest.raises(ValueError, match="ids out of order"):
+        load_cohort(write("1.csv", table.iloc[:, ::-1]), people(1), regions=NAMES)
+
+
+def test_abides_ids_are_recognised_in_any_order(write):
+    regions = atlas_table("ho")
+    table = scan(1, columns=list(regions.index))
+    cohort = load_cohort(write("1.csv", table.sort_index(axis=1)), people(1))
+    assert list(cohort.timeseries.iloc[0]) == list(regions["name"])
+    assert_array_equal(cohort.timeseries.iloc[0], table)
+
+
+def test_motion_is_unknown_unless_every_run_has_it(write, tmp_path):
+    still = pd.DataFrame({"framewise_displacement": [0.1] * 20})
+    for run in ["sub-1_run-1", "sub-1_run-2", "sub-2_run-1", "sub-2_run-2"]:
+        write(f"{run}_timeseries.tsv", scan(1))
+        write(f"{run}_motion.tsv", still)
+    (tmp_path / "sub-2_run-2_motion.tsv").unlink()
+    write("sub-1_timeseries.tsv", scan(1, 40))
+    cohort = load_cohort(tmp_path, people(1, 2), max_mean_fd=0.2)
+    assert levels(cohort, "mean_fd") == pytest.approx([0.1])
+    assert cohort.excluded.to_dict() == {2: "mean_fd is unknown"}
+
+
+@pytest.fixture
+def drifting_image(tmp_path):
+    """An image of three regions with a linear drift, and its atlas."""
+    voxels = scan(1, columns=range(3)).to_numpy().T + np.arange(20)
+    paths = tmp_path / "sub-1_task-rest_bold.nii", tmp_path / "atlas.nii"
+    for path, data in zip(paths, [voxels, np.arange(1.0, 4)], strict=True):
+        nibabel.Nifti1Image(data[:, None, None], np.eye(4)).to_filename(path)
+    return paths
+
+
+@pytest.mark.parametrize("columns", [["trend"], ["trend", "a", "b"]])
+@pytest.mark.parametrize("options", [{}, {"header": False}, {"index": True}])
+def test_a_trend_is_a_confound(write, drifting_image, columns, options):
+    bold, atlas = drifting_image
+    table = scan(2).assign(trend=np.linspace(-9.5, 9.5, 20))[columns]
+    confounds = write("sub-1_confounds.tsv", table, **options)
+    cohort = load_cohort(bold, people(1), atlas=atlas, confounds=confounds)
+    design, signals = table.assign(mean=1).to_numpy(), scan(1, columns=range(3))
+    residuals = signals - design @ np.linalg.lstsq(design, signals)[0]
+    series = cohort.timeseries.iloc[0]
+    assert_allclose(series - series.mean(), residuals, atol=1e-5)
+
+
+def test_cleaning_that_would_not_happen_is_refused(write, drifting_image):
+    bold, atlas = drifting_image
+    table = write("sub-1_task-nback.tsv", scan(1).iloc[:, :3])
+    for files, options, message in [
+        (bold, {"atlas": atlas, "confound_columns": ["a"]}, "needs confounds="),
+        (bold, {"atlas": atlas, "confounds": table}, "another task"),
+        (table, {"atlas": NiftiLabelsMasker(atlas, detrend=True)}, "only NIfTI"),
+        (table, {"confounds": write("1_confounds.tsv", scan(2))}, "apply to NIfTI"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            load_cohort(files, people(1), **options)
+
+
+@pytest.mark.parametrize(
+    "option", [{"variable": "x"}, {"transpose": True}, {"atlas": "ho"}]
+)
+def test_an_option_without_effect_is_reported(write, option):
+    path = write("1.csv", scan(1).corr())
+    with pytest.warns(UserWarning, match=f"{min(option)}= has no effect"):
+        load_cohort(path, people(1), regions=NAMES, **option)

@@ -103,6 +103,16 @@ def test_bad_tables(tmp_path, text, message):
         ),
         ("dx", ["+", "-", "-"], {"positive": "+", "negative": "-"}, [1, 0, 0]),
         ("dx", ["ASD", "None", "None"], {}, "marks the controls"),
+        ("dx", ["A.S.D.", "typically-developing", "T.D."], {}, [1, 0, 0]),
+        (
+            "dx",
+            ["ASD+", "ASD-", "TD"],
+            {"positive": "asd+", "negative": ["ASD-", "TD"]},
+            [1, 0, 0],
+        ),
+        ("dx", ["ASD", "ASD-", "TD"], {}, "'asd-'.*positive="),
+        ("dx", ["ASD", "(ASD)", "TD"], {}, "positive="),
+        ("dx", ["ASD", "ASD?", "TD"], {"positive": "ASD"}, "negative="),
         ("DX_GROUP", [0, 1, 1], {}, "positive="),
         ("group", [1, 2, 2], {}, "positive="),
         ("group", [0, 1, 1], {}, "positive="),
@@ -141,3 +151,14 @@ def test_a_workbook_with_two_such_tables_is_refused(tmp_path):
             PEOPLE.to_excel(book, sheet_name=sheet, index=False)
     with pytest.raises(ValueError, match=r"\['Draft', 'Corrected'\]"):
         traits_of(tmp_path / "people.xlsx")
+
+
+def test_an_old_workbook_is_told_what_to_become(tmp_path):
+    (tmp_path / "people.xls").write_bytes(b"\xd0\xcf\x11\xe0" + bytes(99))
+    with pytest.raises(ValueError, match=r"people\.xls: is not an xlsx workbook"):
+        traits_of(tmp_path / "people.xls")
+
+
+def test_the_subject_column_cannot_be_left_out():
+    with pytest.raises(ValueError, match="subject cannot be None"):
+        read_participants(PEOPLE, None)
