@@ -2,7 +2,8 @@
 
 A graph is an array of shape ``(n_nodes, n_words)``: bit ``j % 64`` of word ``j // 64``
 in row ``i`` is the edge between ``i`` and ``j``. Viewed as uint32, a row holds one lane
-mask for each *strip* of ``LANES`` consecutive nodes.
+mask for each *strip* of ``LANES`` consecutive nodes. Such views need a little-endian
+processor.
 """
 
 import numpy as np
@@ -71,6 +72,10 @@ def unpack(graph: Words) -> Floats:
 def _keep_strongest(
     strength: Floats, cutoffs: Floats, counts: Integers, floor: float, graphs: Words
 ) -> None:
+    """Set the edges above each cutoff, and as many at it as the count leaves room for.
+
+    No edge at or below ``floor`` is set, so a graph may fall short of its count.
+    """
     for index in range(len(graphs)):
         subject, level = index // len(counts), index % len(counts)
         values, graph = strength[subject], graphs[index]

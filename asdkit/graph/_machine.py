@@ -3,7 +3,7 @@
 A *lanes* value is ``LANES`` float64 numbers held in registers, and a *mask* is an
 integer with a bit for each of them. LLVM lowers both to the vector instructions of the
 machine at hand. Plain loops would keep running sums in memory, at several times the
-cost. No operation here checks bounds.
+cost. As for numba's own indexing, bounds are checked only under ``NUMBA_BOUNDSCHECK``.
 """
 
 import operator
@@ -47,10 +47,13 @@ def _spread(builder: Any, scalar: Any) -> Any:
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any]:
     """Give the address and type of block ``args[1]`` in the array ``args[0]``."""
     array_type, index_type = signature.args[:2]
-    data = context.make_array(array_type)(context, builder, args[0]).data
+    array = context.make_array(array_type)(context, builder, args[0])
     block = ir.VectorType(context.get_data_type(array_type.dtype), LANES)
     index = context.cast(builder, args[1], index_type, types.intp)
-    start = builder.gep(data, [builder.mul(index, index.type(LANES))])
+    if context.enable_boundscheck:
+        n_blocks = builder.udiv(array.nitems, index.type(LANES))
+        cgutils.do_boundscheck(context, builder, index, n_blocks)
+    start = builder.gep(array.data, [builder.mul(index, index.type(LANES))])
     return builder.bitcast(start, block.as_pointer()), block
 
 

@@ -21,9 +21,7 @@ from asdkit.graph._bitsets import (
 from asdkit.graph._machine import LANES, fill, load, store, total, where
 
 _TOLERANCE = 2e-12  # Of the residual, relative to the eigenvalue.
-_NOISE = (
-    1e-10  # Smaller entries are what is left of zeros outside the leading component.
-)
+_NOISE = 1e-10  # Smaller entries are left over outside the leading component.
 _MAX_RESTARTS = 100
 
 
@@ -113,7 +111,7 @@ def _lanczos(
             max_degree = max(max_degree, degrees[index, node])
         if volume == 0:
             continue
-        sparse = 12 * volume < n_nodes * n_nodes
+        sparse = 12 * volume < n_nodes * n_nodes  # Neighbour lists then beat the masks.
         if sparse:
             list_neighbours(graphs[index], starts, neighbours)
 
