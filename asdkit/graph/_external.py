@@ -30,11 +30,11 @@ class Measure:
     def built_in(self) -> bool:
         return self.source in _BUILT_IN
 
-    def find_shape(self, graphs: Graphs) -> tuple[int, ...]:
+    def find_shape(self, n_nodes: int, trial: Callable[[], Graphs]) -> tuple[int, ...]:
         """Give the shape of one graph's value, by trial unless it is built in."""
         if self.built_in:
-            return () if self.source in GLOBAL_MEASURES else (graphs.n_nodes,)
-        return self._run(graphs, 0).shape
+            return () if self.source in GLOBAL_MEASURES else (n_nodes,)
+        return self._run(trial(), 0).shape
 
     def compute(self, graphs: Graphs, shape: tuple[int, ...]) -> Floats:
         """Give a row of values for each graph."""

@@ -3,6 +3,7 @@
 import itertools
 import math
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -229,9 +230,12 @@ class GraphTheoryFeatures(TransformerMixin, BaseEstimator):
         self._partition = read_partition(self.partition, regions)
         self._n_blocks = 1 if self.average else len(self.densities_)
         self._betweenness = any(measure.source == "betweenness" for measure in measures)
-        trial = self._graphs(connectomes, slice(1))
+        trial = partial(self._graphs, connectomes, slice(1))
         # Plain tuples, so that a saved model names no private class.
-        self._columns = [(m.name, m.source, m.find_shape(trial)) for m in measures]
+        self._columns = [
+            (measure.name, measure.source, measure.find_shape(len(regions), trial))
+            for measure in measures
+        ]
         self.regions_ = regions
         return connectomes
 

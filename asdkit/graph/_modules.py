@@ -13,13 +13,14 @@ from asdkit.graph._machine import lowest_bit, popcount
 
 Weights = NDArray[np.int32]
 
+_LINE = 16  # The weights in a cache line.
+
 
 def louvain(graphs: Words) -> Integers:
     """Label each graph's modules from 0. An isolated node is a module of its own."""
     n_nodes = graphs.shape[1]
-    width = (
-        -(-n_nodes // 16) * 16 | 16
-    )  # An odd number of cache lines spreads a column.
+    # An odd number of cache lines in a row spreads a column over the whole cache.
+    width = -(-n_nodes // _LINE) * _LINE | _LINE
     weights, links = aligned_zeros(2, n_nodes, width, dtype=np.int32)
     modules = np.empty(graphs.shape[:2], np.int64)
     _louvain(graphs, weights, links, np.empty((5, n_nodes), np.int64), modules)
@@ -44,7 +45,7 @@ def _louvain(
     modules: Integers,
 ) -> None:
     n_graphs, n_nodes, n_words = graphs.shape
-    strength, module, label = scratch[0], scratch[1], scratch[2]
+    strength, module, label, mass = scratch[0], scratch[1], scratch[2], scratch[3]
     for index in range(n_graphs):
         volume = 0
         for node in range(n_nodes):
@@ -73,10 +74,10 @@ def _louvain(
             for old in range(size):
                 new = label[old]
                 if new >= 0:
-                    strength[new] = scratch[3, old]
+                    strength[new] = mass[old]
                     for other in range(merged):
                         weights[new, other] = 0
-                    for node in range(size):
+                    for node in range(size if mass[old] else 0):
                         if links[old, node] and module[node] != old:
                             weights[new, label[module[node]]] += links[old, node]
             size = merged
@@ -88,10 +89,11 @@ def _move_nodes(
 ) -> bool:
     """Move single nodes while modularity rises. Return whether any moved.
 
-    ``links[m, i]`` is the weight between module ``m`` and node ``i``.
+    ``links[m, i]`` is the weight between module ``m`` and node ``i``. ``mass[m]`` is
+    the strength of its nodes, and ``alive`` lists in order the modules that have any.
     """
     strength, module, mass, alive = scratch[0], scratch[1], scratch[3], scratch[4]
-    width = (size + 15) // 16 * 16
+    width = -(-size // _LINE) * _LINE
     n_alive = 0
     for node in range(size):
         module[node], mass[node], alive[n_alive] = node, strength[node], node
@@ -104,7 +106,7 @@ def _move_nodes(
         own, degree = module[node], strength[node]
         mass[own] -= degree
         best, best_gain = own, volume * links[own, node] - degree * mass[own]
-        for position in range(n_alive):
+        for position in range(n_alive if degree else 0):  # Isolated nodes never move.
             candidate = np.uint64(alive[position])
             gain = volume * links[candidate, np.uint64(node)] - degree * mass[candidate]
             if gain > best_gain:

@@ -3,6 +3,9 @@
 A node is visited only at the depths where some source of the strip first reaches it. In
 a brain graph that is two or three visits for the whole strip. In a long chain it is one
 for each source, which wastes the lanes, so such graphs go to ``_deep_paths``.
+
+A sparse graph is renumbered first. Sources that lie close together share more of their
+visits, and its many isolated nodes take up no lanes.
 """
 
 from typing import NamedTuple
@@ -34,8 +37,10 @@ from asdkit.graph._machine import (
     total,
     where,
 )
+from asdkit.graph._renumbering import renumber
 
-_MAX_VISITS = 10  # For each node and strip. Beyond it, single sources are faster.
+_SPARSE = 0.06  # The density below which renumbering repays its cost.
+_NODE_COST = 4  # In ``_deep_paths``, where an edge costs about as much as a visit here.
 
 
 class PathSums(NamedTuple):
@@ -78,9 +83,17 @@ def sum_paths(graphs: Words, degrees: Integers, betweenness: bool) -> PathSums:
         credit=aligned_zeros(n_nodes, LANES),
         pending=aligned_zeros(n_nodes, LANES),
     )
+    sparse = degrees.sum(axis=1) < _SPARSE * n_nodes**2
+    ordered, sizes = graphs, np.full(len(graphs), n_nodes)
+    if sparse.any():
+        ordered = graphs.copy()
+        ordered[sparse], numbers = renumber(graphs[sparse], degrees[sparse])
+        sizes[sparse] = np.count_nonzero(degrees[sparse], axis=1)
     sums = np.zeros((4, *degrees.shape))
     deep = np.zeros(len(graphs), bool)
-    _sum_paths(graphs, graphs.view(np.uint32), search, betweenness, sums, deep)
+    _sum_paths(ordered, ordered.view(np.uint32), sizes, search, betweenness, sums, deep)
+    if sparse.any():
+        sums[:, sparse] = np.take_along_axis(sums[:, sparse], numbers[None], axis=2)
     overflowed = ~np.isfinite(sums[3]).all(axis=1)  # Too many paths for a float64.
     for index in np.flatnonzero(deep | overflowed):
         sum_deep_paths(graphs[index], *search[:2], betweenness, sums[:, index])
@@ -91,23 +104,29 @@ def sum_paths(graphs: Words, degrees: Integers, betweenness: bool) -> PathSums:
 def _sum_paths(
     graphs: Words,
     strips: NDArray[np.uint32],
+    sizes: Integers,
     search: _Search,
     betweenness: bool,
     sums: Floats,
     deep: NDArray[np.bool_],
 ) -> None:
-    n_nodes = graphs.shape[1]
-    starts, neighbours, sources, unseen, nodes, masks, ends, frontier = search[:8]
-    paths, credit, _ = search[8:]
+    """Search the first ``sizes[i]`` nodes of graph ``i``, or mark it as ``deep``."""
+    starts, neighbours, sources, unseen, nodes, masks, ends = search[:7]
+    paths, credit = search.paths, search.credit
     for index in range(len(graphs)):
-        graph = graphs[index]
+        n_nodes = sizes[index]
+        graph = graphs[index, :n_nodes]
         list_neighbours(graph, starts, neighbours)
+        deep_cost = np.int64(starts[n_nodes]) + _NODE_COST * graphs.shape[1]
         for first in range(0, n_nodes, LANES):
+            # Giving up repeats the finished strips, so the rest must repay them.
+            max_visits = deep_cost * n_nodes // (n_nodes - first)
+
             # Depth 1 is the graph itself. Isolated sources take no part.
             active = 0
             for lane in range(min(LANES, n_nodes - first)):
                 active |= (starts[first + lane + 1] > starts[first + lane]) << lane
-                for word in range(len(frontier)):
+                for word in range(len(sources)):
                     sources[word, lane] = graph[first + lane, word]
             end = 0
             for node in range(n_nodes):
@@ -121,7 +140,7 @@ def _sum_paths(
             ends[1] = end
 
             depth = 1
-            while ends[depth] > ends[depth - 1]:
+            while ends[depth - 1] < ends[depth] <= max_visits:
                 depth += 1
                 # The graph is undirected, so a node's sums can run over the sources.
                 for visit in range(ends[depth - 2], ends[depth - 1]):
@@ -130,7 +149,7 @@ def _sum_paths(
                     sums[1, index, nodes[visit]] += count * (depth - 1)
                     sums[2, index, nodes[visit]] += count / (depth - 1)
                 _advance(graph, search, depth)
-            if ends[depth] > _MAX_VISITS * n_nodes:
+            if ends[depth] > max_visits:
                 deep[index] = True
                 break
             if betweenness:
@@ -140,11 +159,12 @@ def _sum_paths(
 @subroutine
 def _advance(graph: Words, search: _Search, depth: int) -> None:
     """Record the visits at ``depth`` and count the paths that lead to them."""
-    starts, neighbours, sources, unseen, nodes, masks, ends, frontier = search[:8]
-    paths, _, pending = search[8:]
+    starts, neighbours, sources, unseen, nodes, masks, ends = search[:7]
+    paths, pending = search.paths, search.pending
+    n_words = (len(graph) + 63) // 64
     begin = end = ends[depth - 1]
-    for word in range(len(frontier)):
-        if 4 * (begin - ends[depth - 2]) > len(graph):  # Nearly every node is adjacent.
+    for word in range(n_words):
+        if 8 * (begin - ends[depth - 2]) > len(graph):  # Nearly every node is adjacent.
             candidates = ~ZERO >> np.uint64(max(0, 64 * (word + 1) - len(graph)))
         else:
             candidates = ZERO
@@ -156,9 +176,9 @@ def _advance(graph: Words, search: _Search, depth: int) -> None:
             if not unseen[node]:
                 continue
             count = fill(0.0)
-            if depth == 2 and starts[node + 1] - starts[node] > 2 * len(frontier):
+            if depth == 2 and starts[node + 1] - starts[node] > 2 * n_words:
                 # Paths of two steps are common neighbours.
-                for part in range(len(frontier)):
+                for part in range(n_words):
                     count = count + overlaps(sources, part, graph[node, part])
             else:
                 for edge in range(starts[node], starts[node + 1]):
@@ -179,23 +199,24 @@ def _retreat(graph: Words, search: _Search, deepest: int, betweenness: Floats) -
     """Pass dependencies back from the deepest visits to the sources."""
     starts, neighbours, _, _, nodes, masks, ends, frontier = search[:8]
     paths, credit, pending = search[8:]
+    n_words = (len(graph) + 63) // 64
     for depth in range(deepest, 0, -1):
         n_deeper = ends[depth + 1] - ends[depth]
         for visit in range(ends[depth - 1], ends[depth]):
             node = nodes[visit]
             owed = fill(0.0)
             begin, end = starts[node], starts[node + 1]
-            if 2 * n_deeper > len(graph) or end - begin < 2 * len(frontier):
+            if 2 * n_deeper > len(graph) or end - begin < 2 * n_words:
                 for edge in range(begin, end):
                     owed = owed + load(credit, neighbours[edge])
             elif n_deeper:  # Most neighbours have nothing to pass back: skip them.
-                for word in range(len(frontier)):
+                for word in range(n_words):
                     deeper = graph[node, word] & frontier[word]
                     while deeper:
                         owed = owed + load(credit, 64 * word + lowest_bit(deeper))
                         deeper &= deeper - ONE
             store(pending, visit - ends[depth - 1], owed)
-        for word in range(len(frontier)):
+        for word in range(n_words):
             frontier[word] = ZERO
         for visit in range(ends[depth - 1], ends[depth]):
             node, mask = nodes[visit], masks[visit]

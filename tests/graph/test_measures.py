@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import block_diag
 from scipy.sparse.csgraph import shortest_path
 
 from asdkit.graph import GraphTheoryFeatures
+from asdkit.graph._machine import LANES, load, total
 from asdkit.graph._measures import GLOBAL_MEASURES, NODAL_MEASURES
 
 ALL = GLOBAL_MEASURES + NODAL_MEASURES
@@ -126,6 +128,31 @@ def test_shapes_match_bctpy(name):
 def test_random_graphs_match_bctpy(n, density, seed):
     adjacency = random_graph(n, density, seed)
     assert_matches_bctpy(measure(adjacency), adjacency)
+
+
+@pytest.mark.parametrize("n_linked", [2, 31, 32, 33, 63, 64, 65, 128])
+def test_graphs_scattered_among_isolated_nodes_match_bctpy(n_linked):
+    linked = np.maximum(path(n_linked), random_graph(n_linked, 0.03, 0))
+    order = np.random.default_rng(0).permutation(129)
+    adjacency = np.pad(linked, (0, 129 - n_linked))[np.ix_(order, order)]
+    assert_matches_bctpy(measure(adjacency), adjacency)
+
+
+def test_a_graph_leaves_nothing_behind_for_the_next():
+    matrices = [np.pad(shape, (0, 133 - len(shape))) for shape in SHAPES.values()]
+    transformer = GraphTheoryFeatures("abs", 1.0, ALL).fit(matrices)
+    alone = np.vstack([transformer.transform([matrix]) for matrix in matrices])
+    assert_array_equal(transformer.transform(matrices), alone)
+    assert_array_equal(transformer.transform(matrices[::-1]), alone[::-1])
+
+
+def test_vectors_respect_bounds_checking():
+    block_sum = njit(boundscheck=True)(lambda array, block: total(load(array, block)))
+    array = np.ones(2 * LANES - 1)
+    assert block_sum(array, 0) == LANES
+    for block in (-1, 1):
+        with pytest.raises(IndexError):
+            block_sum(array, block)
 
 
 @pytest.fixture(scope="module")
