@@ -1,5 +1,7 @@
 """One scan's connectivity matrix."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -54,6 +56,24 @@ def logarithm(scan: Matrix, shrinkage: Shrinkage) -> Matrix:
     # Rounding would blur the exact zeros of a flat region.
     connected = np.count_nonzero(matrix, axis=0) > 1
     return matrix_function(matrix, np.log) * np.outer(connected, connected)
+
+
+def window_mean(
+    measure: Callable[[Matrix], Matrix], window: int | None, scan: Matrix
+) -> Matrix:
+    """Average a measure over evenly spread windows that cover the scan."""
+    if window is None:
+        return measure(scan)
+    if is_ready_matrix(scan):
+        raise ValueError("window needs time series, but this is a ready matrix.")
+    if len(scan) < window:
+        raise ValueError(
+            f"the scan has {len(scan)} time points, fewer than window={window}."
+        )
+    count = 1 + -(-len(scan) // window)
+    starts = np.unique(np.linspace(0, len(scan) - window, count).round().astype(int))
+    total = sum(measure(scan[start : start + window]) for start in starts)
+    return np.divide(total, len(starts))
 
 
 def _centred(scan: Matrix) -> Matrix:

@@ -1,12 +1,13 @@
 """The ``Connectivity`` transformer."""
 
-from numbers import Real
+from functools import partial
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from asdkit._edges import edge_names, numbered_regions, to_edges
@@ -14,7 +15,7 @@ from asdkit._validation import like_input, name_some
 from asdkit.connectivity import _measures
 from asdkit.connectivity._geometry import geometric_mean, inverse_root, tangent_vector
 from asdkit.connectivity._measures import Shrinkage
-from asdkit.connectivity._scans import Matrix, Scans
+from asdkit.connectivity._scans import FEWEST_TIMES, Matrix, Scans
 
 # Each kind's matrix, and the shrinkage that "auto" stands for.
 KINDS = {
@@ -54,6 +55,9 @@ default="correlation"
         ``"geometric"`` with ``shrinkage="ledoit-wolf"`` gives nilearn's values.
     fisher_z : bool, default=False
         Apply Fisher's z (arctanh). Only for the three kinds of correlation.
+    window : int, optional
+        Average the edges of overlapping windows of this many time points, at most the
+        shortest scan's. Their expected values then do not depend on a scan's length.
 
     Attributes
     ----------
@@ -80,11 +84,13 @@ default="correlation"
         shrinkage: str | float = "auto",
         reference: str = "mean",
         fisher_z: bool = False,
+        window: int | None = None,
     ) -> None:
         self.kind = kind
         self.shrinkage = shrinkage
         self.reference = reference
         self.fisher_z = fisher_z
+        self.window = window
 
     @property
     def subjectwise(self) -> bool:
@@ -131,11 +137,13 @@ default="correlation"
         check_is_fitted(self)
         scans = Scans(X)
         self._check_regions(scans)
-        if self.kind == "tangent":
-            whitening = inverse_root(self.reference_)
-            matrices = scans.map(lambda s: tangent_vector(self._matrix(s), whitening))
-        else:
-            matrices = scans.map(self._matrix)
+        whitening = inverse_root(self.reference_) if self.kind == "tangent" else None
+
+        def embed(scan: Matrix) -> Matrix:
+            matrix = self._matrix(scan)
+            return matrix if whitening is None else tangent_vector(matrix, whitening)
+
+        matrices = scans.map(partial(_measures.window_mean, embed, self.window))
         names = self.get_feature_names_out()
         edges = np.empty((len(scans), len(names)))
         for row, matrix in zip(edges, matrices, strict=True):
@@ -189,6 +197,8 @@ default="correlation"
             raise ValueError(
                 f"reference must be 'mean' or 'geometric'; got {self.reference!r}."
             )
+        if self.window is not None:
+            check_scalar(self.window, "window", Integral, min_val=FEWEST_TIMES)
         if self.fisher_z and self.kind in ("logarithm", "tangent"):
             raise ValueError(f"fisher_z needs correlations, not kind={self.kind!r}.")
 
