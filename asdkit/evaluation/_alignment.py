@@ -15,6 +15,7 @@ from asdkit._phenotypes import (
 )
 from asdkit._validation import name_rows, name_some
 from asdkit.connectivity._scans import is_ready_matrix
+from asdkit.datasets._regions import merely_count
 
 _CODED = {
     "sex": {"female", "male"},
@@ -33,6 +34,20 @@ def column_names(table: Any) -> list[Any] | None:
         table.columns, pd.RangeIndex
     )
     return table.columns.tolist() if named else None
+
+
+def are_numbered(names: Sequence[Any]) -> bool:
+    """Say whether names give positions alone, counting from 0 or from 1."""
+    return merely_count([str(name) for name in names])
+
+
+def refuse_other_form(X_train: Any, X_test: Any) -> None:
+    """Refuse time series beside rows of features."""
+    if len(X_test) and holds_scans(X_test) != holds_scans(X_train):
+        raise ValueError(
+            "One cohort holds time series and the other rows of features. Pass both "
+            "in the same form."
+        )
 
 
 def align_columns(X: Any, names: Sequence[Any] | None, width: int | None) -> Any:
@@ -74,6 +89,8 @@ def _order(
         )
     if found is None or names is None or found == list(names):
         return None
+    if are_numbered(found) and are_numbered(names):
+        return list(range(count))
     places = {_key(name): place for place, name in enumerate(found)}
     absent = [name for name in names if _key(name) not in places]
     if absent:

@@ -119,6 +119,8 @@ def _follow_edges(steps: list[Any], names: list[str]) -> tuple[Rows, EdgeScores 
             if getattr(step, "scores_", None) is not None:
                 ranked = _selector_scores(step, kept, names)
             kept = kept[step.get_support()]
+            if ranked is not None:
+                ranked = ranked._replace(chosen=np.isin(np.arange(len(names)), kept))
         elif not _keeps_columns(step):
             if ranked is None and any(map(is_subjectwise, estimators_in(step))):
                 raise ValueError(
@@ -136,16 +138,15 @@ def _keeps_columns(step: Any) -> bool:
 
 
 def _selector_scores(selector: Any, seen: Rows, names: list[str]) -> EdgeScores:
-    scores, chosen = np.zeros(len(names)), np.zeros(len(names), dtype=bool)
+    scores = np.zeros(len(names))
     scores[seen] = np.where(np.isnan(selector.scores_), 0, selector.scores_)
-    chosen[seen] = selector.get_support()
     if len(getattr(selector, "fold_weights_", ())) < 2:
-        return EdgeScores(names, scores, chosen)
-    frequency = np.zeros(len(names))
+        return EdgeScores(names, scores)
+    frequency, n_kept = np.zeros(len(names)), selector.get_support().sum()
     frequency[seen] = np.mean(
-        [strongest(weights, chosen.sum()) for weights in selector.fold_weights_], axis=0
+        [strongest(weights, n_kept) for weights in selector.fold_weights_], axis=0
     )
-    return EdgeScores(names, scores, chosen, frequency)
+    return EdgeScores(names, scores, inner_frequency=frequency)
 
 
 def strongest(scores: NDArray[Any], count: int) -> NDArray[np.bool_]:

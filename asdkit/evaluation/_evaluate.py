@@ -1,11 +1,14 @@
 """Cross-validation of any classifier on a cohort."""
 
+import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from asdkit._phenotypes import number_people
 from asdkit._splits import Rows
@@ -13,7 +16,11 @@ from asdkit.evaluation._fitting import Job, Responses, prepare, takes_unlabelled
 from asdkit.evaluation._folds import Split, fix_seed, make_splits
 from asdkit.evaluation._parallel import run_tasks
 from asdkit.evaluation._result import Evaluation
-from asdkit.evaluation._screening import note_copied_scans
+from asdkit.evaluation._screening import (
+    note_copied_scans,
+    note_lengths,
+    note_reused_ids,
+)
 from asdkit.evaluation._subjectwise import Rewriter, row_numbers
 from asdkit.evaluation._target import Target, read_target, row_index
 
@@ -58,7 +65,7 @@ def evaluate(
         The ASD class. Needed unless the labels are 0 and 1, -1 and 1, booleans, or
         words such as ``"ASD"`` and ``"control"``.
     random_state : int, RandomState or None, default=0
-        Seeds the folds, and every step whose own ``random_state`` is None.
+        Seeds the folds, and every step or splitter whose own ``random_state`` is None.
     return_estimators : bool, default=False
         Keep each fold's fitted model, for :mod:`asdkit.biomarkers`.
     n_jobs : int, optional
@@ -84,6 +91,9 @@ def evaluate(
     (3, 60)
     """
     target, seed = read_target(X, y, positive), fix_seed(random_state)
+    doubts = note_reused_ids(X) + note_lengths(X, target)
+    for doubt in doubts:
+        warnings.warn(doubt, UserWarning, stacklevel=2)
     splits = make_splits(
         X, y, cv=cv, n_repeats=n_repeats, groups=groups, random_state=seed
     )
@@ -102,7 +112,8 @@ def evaluate(
         n_train=[int(target.labelled[split.train].sum()) for split in splits],
         estimators=list(models) if return_estimators else [],
         settings=describe(estimator, cv, n_repeats, seed, target),
-        remarks=note_copied_scans(X) + remarks,
+        remarks=doubts + note_copied_scans(X) + remarks,
+        training_index=row_index(X),
     )
 
 
@@ -172,8 +183,10 @@ def describe(
         cv = int(cv)
     elif not isinstance(cv, str):
         cv = " ".join(repr(cv).split()) if hasattr(cv, "split") else "given folds"
+    # A plain repr leaves out the middle of a long estimator.
+    text = BaseEstimator.__repr__(estimator, N_CHAR_MAX=sys.maxsize)
     return {
-        "estimator": " ".join(repr(estimator).split()),
+        "estimator": " ".join(text.split()),
         "cv": cv,
         "n_repeats": n_repeats,
         "random_state": seed,

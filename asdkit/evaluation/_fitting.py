@@ -8,35 +8,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import StackingClassifier
 from sklearn.feature_selection import SelectorMixin
-from sklearn.model_selection import (
-    GridSearchCV,
-    RandomizedSearchCV,
-    TunedThresholdClassifierCV,
-    check_cv,
-)
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from asdkit._compose import estimators_in, keep_index
-from asdkit._phenotypes import subject_groups
 from asdkit._splits import Rows
 from asdkit.evaluation._alignment import holds_scans
-from asdkit.evaluation._folds import IndexSplitter, takes_groups
+from asdkit.evaluation._folds import reseed
+from asdkit.evaluation._inner_folds import give_folds, split_by_index
 from asdkit.evaluation._subjectwise import is_subjectwise, restore
 from asdkit.evaluation._target import Target, take_rows
-
-_SPLIT_INSIDE = (
-    CalibratedClassifierCV
-    | GridSearchCV
-    | RandomizedSearchCV
-    | StackingClassifier
-    | TunedThresholdClassifierCV
-)
 
 Responses = dict[str, NDArray[Any]]
 
@@ -64,8 +49,9 @@ def prepare(
             step.set_params(random_state=(params["random_state"] + repeat) % 2**32)
         if one_job and params.get("n_jobs") is not None:
             step.set_params(n_jobs=1)
-        if isinstance(step, _SPLIT_INSIDE):
-            _split_by_index(step, X, groups if isinstance(groups, str) else None)
+        if "cv" in params:
+            step.set_params(cv=reseed(params["cv"], seed, repeat))
+        split_by_index(step, X, groups if isinstance(groups, str) else None)
     if isinstance(X, pd.DataFrame | pd.Series):
         keep_index(estimator)
     for step in estimators_in(estimator):
@@ -82,6 +68,11 @@ def _refuse_unsuitable(estimator: Any, X: Any) -> None:
             f"{type(estimator).__name__} does not predict classes. Pass a classifier, "
             "or a pipeline that ends in one."
         )
+    if get_tags(estimator).input_tags.pairwise:
+        raise ValueError(
+            "The estimator takes a precomputed kernel or distances, but X is split by "
+            "rows alone. Pass features, and name the kernel or metric instead."
+        )
     if holds_scans(X) and all(
         type(step).__module__.startswith("sklearn.")
         and not isinstance(step, DummyClassifier | FunctionTransformer)
@@ -91,15 +82,6 @@ def _refuse_unsuitable(estimator: Any, X: Any) -> None:
             "X holds time series, but the estimator needs a row of features per "
             "subject. Start the pipeline with asdkit.Connectivity()."
         )
-
-
-def _split_by_index(step: Any, X: Any, groups: str | None) -> None:
-    if not (step.cv is None or isinstance(step.cv, Integral)) and (
-        isinstance(step.cv, str | IndexSplitter) or not hasattr(step.cv, "split")
-    ):
-        return
-    if takes_groups(step.cv) or subject_groups(X) is not None:
-        step.cv = IndexSplitter(check_cv(step.cv, [0, 1], classifier=True), groups)
 
 
 def takes_unlabelled(estimator: Any) -> bool:
@@ -137,6 +119,7 @@ def fit(model: Any, X: Any, target: Target, rows: Rows) -> Any:
     X, y = take_rows(X, rows), target.labels(rows)
     if isinstance(X, pd.DataFrame | pd.Series):
         y = pd.Series(y, index=X.index)
+    give_folds(model, X, y)
     model.fit(X, y)
     return model
 

@@ -1,6 +1,7 @@
 """Cross-validation splits that keep each person on one side."""
 
 from collections.abc import Iterator
+from copy import copy
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from sklearn import model_selection
 from sklearn.utils import check_random_state, check_scalar
 
 from asdkit._labels import UNLABELLED, encode_labels
-from asdkit._phenotypes import number_people, require_phenotype
+from asdkit._phenotypes import find_phenotype, number_people, require_phenotype
 from asdkit._splits import Rows
 from asdkit._validation import name_rows
 from asdkit.evaluation._target import check_rows_match, take_rows
@@ -70,13 +71,15 @@ def make_splits(
     codes, seed = encode_labels(y)[1], fix_seed(random_state)
     if not hasattr(cv, "split") and np.iterable(cv):
         cv = list(cv)
+    if isinstance(cv, str) and groups is not None:
+        _refuse_other_groups(X, groups)
     splits: list[Split] = []
     for run in range(n_repeats):
-        splitter = _splitter(cv, groups, seed + run)
+        splitter = _splitter(cv, groups, seed, run)
         # A splitter repeats itself as soon as it tests a row for the second time.
         tested = np.ones(len(codes), dtype=bool)
         repeat, fold = splits[-1].repeat if splits else -1, 0
-        for train, test in _split_rows(splitter, X, codes, groups):
+        for train, test in split_rows(splitter, X, codes, groups):
             if tested[test].any():
                 repeat, fold, tested[:] = repeat + 1, 0, False
             _refuse_one_class(codes[train], X, test)
@@ -85,24 +88,6 @@ def make_splits(
     if not splits:
         raise ValueError(f"cv={cv!r} gives no fold with a labelled test subject.")
     return splits
-
-
-class IndexSplitter:
-    """A splitter for an inner search, with people and groups read from the index."""
-
-    def __init__(self, cv: Any, groups: str | None = None) -> None:
-        self.cv = cv
-        self.groups = groups
-
-    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[Rows, Rows]]:
-        groups = self.groups if groups is None and takes_groups(self.cv) else groups
-        return _split_rows(self.cv, X, encode_labels(y)[1], groups)
-
-    def get_n_splits(self, X: Any, y: Any, groups: Any = None) -> int:
-        return sum(1 for _ in self.split(X, y, groups))
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.cv!r})"
 
 
 def takes_groups(splitter: Any) -> bool:
@@ -119,11 +104,22 @@ def fix_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
-def _splitter(cv: Any, groups: Any, seed: int) -> Any:
-    if isinstance(cv, Integral):
-        if groups is None:
-            return model_selection.StratifiedKFold(cv, shuffle=True, random_state=seed)
-        return model_selection.StratifiedGroupKFold(cv, shuffle=True, random_state=seed)
+def reseed(cv: Any, seed: int, repeat: int) -> Any:
+    """Return a splitter that shuffles reproducibly, and anew in each repeat."""
+    if not (hasattr(cv, "random_state") and getattr(cv, "shuffle", True)):
+        return cv
+    own = seed if cv.random_state is None else cv.random_state
+    if isinstance(own, Integral):
+        cv = copy(cv)
+        cv.random_state = (int(own) + repeat) % 2**32
+    return cv
+
+
+def _splitter(cv: Any, groups: Any, seed: int, repeat: int) -> Any:
+    if isinstance(cv, Integral) and groups is None:
+        cv = model_selection.StratifiedKFold(cv, shuffle=True)
+    elif isinstance(cv, Integral):
+        cv = model_selection.StratifiedGroupKFold(cv, shuffle=True)
     if isinstance(cv, str) and cv.casefold() == "site":
         return model_selection.LeaveOneGroupOut()
     if isinstance(cv, model_selection.PredefinedSplit):
@@ -133,10 +129,10 @@ def _splitter(cv: Any, groups: Any, seed: int) -> Any:
             "cv must be a number of folds, 'site', a splitter or a list of "
             f"(train, test) rows; got {cv!r}."
         )
-    return cv
+    return reseed(cv, seed, repeat)
 
 
-def _split_rows(
+def split_rows(
     splitter: Any, X: Any, codes: Rows, groups: Any
 ) -> Iterator[tuple[Rows, Rows]]:
     """Yield the splitter's folds, with no test person among the training rows."""
@@ -214,6 +210,17 @@ def _read_groups(
             "Pass a number of folds as cv."
         )
     return numbers
+
+
+def _refuse_other_groups(X: Any, groups: Any) -> None:
+    sites = find_phenotype(X, "site")
+    values = require_phenotype(X, groups) if isinstance(groups, str) else groups
+    numbers = pd.factorize(np.asarray(values, dtype=object))[0]
+    if sites is not None and not np.array_equal(pd.factorize(sites)[0], numbers):
+        raise ValueError(
+            "cv='site' leaves out one site at a time, but groups are not the sites. "
+            "Leave out groups, or pass cv=LeaveOneGroupOut() to hold out each of them."
+        )
 
 
 def _refuse_one_class(codes: Rows, X: Any, test: Rows) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import assert_all_finite
 
 from asdkit.evaluation._target import positive_class
 
@@ -42,6 +43,9 @@ def score_predictions(
             "y_true, y_pred and score must be vectors of one length; their shapes are "
             f"{y_true.shape}, {y_pred.shape} and {score.shape}."
         )
+    assert_all_finite(y_true, input_name="y_true")
+    if np.isnan(score).any():
+        raise ValueError("score holds NaN, so the subjects cannot be ranked.")
     classes = np.union1d(y_true, y_pred).tolist()
     if positive is None and set(classes) <= {0, 1}:
         positive = 1

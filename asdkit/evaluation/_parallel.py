@@ -1,6 +1,7 @@
 """Independent tasks on joblib's active backend, Dask included."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -8,6 +9,9 @@ import joblib
 from joblib.parallel import LokyBackend, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
+
+# A task's position, its result, and the warnings of another process.
+_Outcome = tuple[int, Any, list[tuple[str, type[Warning]]]]
 
 
 def run_tasks(
@@ -22,7 +26,7 @@ def run_tasks(
     backend = get_active_backend()[0]
     parcel = _Parcel(shared)
     options: dict[str, Any] = {}
-    run: Callable[..., tuple[int, Any]] = _run
+    run: Callable[..., _Outcome] = _run
     n_workers = joblib.effective_n_jobs(n_jobs)
     if hasattr(backend, "client"):
         run = _run_alone
@@ -37,10 +41,14 @@ def run_tasks(
     if backend.supports_return_generator:
         options["return_as"] = "generator_unordered"
     results = Parallel(n_jobs=n_jobs, **options)(
-        delayed(run)(function, parcel, position, _Parcel(task))
+        delayed(run)(function, parcel, position, _Parcel(task), os.getpid())
         for position, task in enumerate(tasks)
     )
-    yield from tqdm(results, total=len(tasks), unit="fit", disable=not verbose)
+    progress = tqdm(results, total=len(tasks), unit="fit", disable=not verbose)
+    for position, result, caught in progress:
+        for message, category in caught:
+            warnings.warn(message, category, stacklevel=2)
+        yield position, result
 
 
 class _Parcel:
@@ -54,12 +62,20 @@ class _Parcel:
 
 
 def _run(
-    function: Callable[[Any, Any], Any], shared: _Parcel, position: int, task: _Parcel
-) -> tuple[int, Any]:
-    return position, function(shared.content, task.content)
+    function: Callable[[Any, Any], Any],
+    shared: _Parcel,
+    position: int,
+    task: _Parcel,
+    caller: int,
+) -> _Outcome:
+    if os.getpid() == caller:
+        return position, function(shared.content, task.content), []
+    with warnings.catch_warnings(record=True) as caught:
+        result = function(shared.content, task.content)
+    return position, result, [(str(w.message), w.category) for w in caught]
 
 
-def _run_alone(*arguments: Any) -> tuple[int, Any]:
+def _run_alone(*arguments: Any) -> _Outcome:
     # Inner searches and unions would send their own tasks, and data, to the cluster.
     with joblib.parallel_config("sequential"):
         return _run(*arguments)

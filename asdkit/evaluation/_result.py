@@ -45,6 +45,8 @@ class Evaluation:
         The estimator, the folds and the seed, as plain values.
     remarks : list of str
         What the run noticed about its input; part of ``notes``.
+    training_index : Index or None
+        The row index of the X from which the training rows were taken.
 
     Examples
     --------
@@ -64,6 +66,7 @@ class Evaluation:
     estimators: list[Any] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
+    training_index: pd.Index | None = None
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -113,6 +116,11 @@ class Evaluation:
             "but no AUC or balanced accuracy. Means leave out the undefined scores; "
             "pooled scores include every subject."
         )
+        if len(lacking) == len(self.scores) > 1:
+            note += (
+                " Each fold's training rows lean towards the other class, so a weak "
+                "model can score far below chance. Prefer repeated stratified folds."
+            )
         return [*notes, note]
 
     def summary(
@@ -213,8 +221,8 @@ class Evaluation:
         """Return the evaluation with each person's sessions averaged into one row.
 
         Scores and probabilities are averaged. A person gets the label that their
-        sessions agree on, and otherwise the one that the mean score points to.
-        The row keeps the phenotypes of the first labelled session.
+        sessions agree on, and otherwise the one that the fold's model gives to such a
+        score. The row keeps the phenotypes of the first labelled session.
         """
         scans = self.predictions.reset_index(drop=True)
         scans = scans.iloc[np.argsort(scans["y_true"].isna(), kind="stable")]
@@ -230,7 +238,7 @@ class Evaluation:
         merged = scans.assign(score=means["score"], probability=means["probability"])
         split = people["y_pred"].transform("nunique") > 1
         if split.any():
-            threshold = 0.5 if scans["score"].equals(scans["probability"]) else 0.0
+            threshold = _thresholds(scans, self.positive)
             negative = scans["y_pred"][scans["y_pred"] != self.positive].iloc[0]
             merged.loc[split, "y_pred"] = negative
             merged.loc[split & (merged["score"] > threshold), "y_pred"] = self.positive
@@ -255,6 +263,15 @@ class Evaluation:
         return "\n".join(lines + self.notes)
 
 
+def _thresholds(scans: pd.DataFrame, positive: Any) -> pd.Series:
+    """Return the usual cut of each row's fold, moved as far as its labels demand."""
+    usual = 0.5 if scans["score"].equals(scans["probability"]) else 0.0
+    called, folds = scans["y_pred"] == positive, [scans["repeat"], scans["fold"]]
+    low = scans["score"].mask(called).groupby(folds).transform("max")
+    high = scans["score"].where(called).groupby(folds).transform("min")
+    return pd.Series(usual, scans.index).clip(low, high)
+
+
 def _groups(
     outcomes: Outcomes, phenotype: str, bins: Sequence[float] | None
 ) -> pd.Categorical:
@@ -277,20 +294,20 @@ def _groups(
     return groups.remove_unused_categories()
 
 
-def _format_summary(summary: pd.DataFrame) -> str:
-    def cell(row: pd.Series, name: str) -> str:
-        value, low, high = row[[name, f"{name}_low", f"{name}_high"]]
-        return (
-            "undefined" if np.isnan(value) else f"{value:.3f} [{low:.3f}, {high:.3f}]"
-        )
+def format_estimate(row: pd.Series, name: str = "mean") -> str:
+    """Write an estimate in a row of the summary with its interval."""
+    value, low, high = row[[name, f"{name}_low", f"{name}_high"]]
+    return "undefined" if np.isnan(value) else f"{value:.3f} [{low:.3f}, {high:.3f}]"
 
+
+def _format_summary(summary: pd.DataFrame) -> str:
     titles = {
         "mean": "mean of folds",
         "weighted": "weighted by size",
         "pooled": "pooled",
     }
     table = {
-        title: summary.apply(cell, axis=1, args=(name,))
+        title: summary.apply(format_estimate, axis=1, args=(name,))
         for name, title in titles.items()
     }
     return str(pd.DataFrame(table).rename_axis(None).to_string())

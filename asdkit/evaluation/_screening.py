@@ -1,29 +1,33 @@
-"""Signs that scans are not held out, or were preprocessed differently."""
+"""Signs that scans are not held out, or differ in how they were prepared."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import stats
 from sklearn.metrics import pairwise_distances_argmin
 
 from asdkit._edges import split_edge_name, to_edges
-from asdkit._phenotypes import find_phenotype, number_people
+from asdkit._phenotypes import find_phenotype, number_people, subject_groups
 from asdkit._validation import name_rows
 from asdkit.connectivity._scans import is_ready_matrix
 from asdkit.datasets._matching import words
 from asdkit.evaluation._alignment import column_names, holds_scans
-from asdkit.evaluation._target import take_rows
+from asdkit.evaluation._target import Target, take_rows
 
 # Global signal regression centres each subject's correlations on zero.
 _MOST_AFTER_REGRESSION = 0.02
 _PLAIN_GAP = 0.04
 _PLAIN_GAP_WITHOUT_REGRESSION = 0.25
 _SCANS_SCREENED = 200
+_PLAIN_LENGTH_GAP = 0.05
 # A prime, so that the values are spread over the regions.
 _VALUES_COMPARED = 127
+_VOLUMES_COMPARED = 16
 # Saving a scan with fewer digits moves its values by less than this many deviations.
 _ROUNDING = 0.01
+_FEATURE_ROUNDING = 0.001
 
 
 def refuse_shared_scans(X_train: Any, X_test: Any) -> None:
@@ -42,7 +46,8 @@ def note_copied_scans(X: Any) -> list[str]:
     """Say which scans are listed under more than one person."""
     if not holds_scans(X):
         return []
-    kinds = [fingerprint.tobytes() for fingerprint in _fingerprints(_tables(X))]
+    rounded = np.rint(_fingerprints(_tables(X)) * 1000).astype(np.int64)
+    kinds = [fingerprint.tobytes() for fingerprint in rounded]
     owners = pd.Series(number_people(X)).groupby(np.array(kinds)).transform("nunique")
     copies = np.flatnonzero(owners > 1)
     if not len(copies):
@@ -50,6 +55,22 @@ def note_copied_scans(X: Any) -> list[str]:
     return [
         f"The scans of {name_rows(X, copies)} are copies of each other's. A copy that "
         "is trained on while another is tested raises the scores: keep one of each."
+    ]
+
+
+def note_reused_ids(X: Any) -> list[str]:
+    """Say which ids occur at several sites, as when two studies both count from 1."""
+    sites = find_phenotype(X, "site")
+    if sites is None or (people := subject_groups(X)) is None:
+        return []
+    counts = pd.Series(np.asarray(sites)).groupby(people).transform("nunique")
+    rows = np.flatnonzero((counts > 1) & ~pd.Index(people).duplicated())
+    if not len(rows):
+        return []
+    return [
+        f"Several sites list {name_rows(X, rows)}. One id is taken as one person, so "
+        "none of its scans is trained on while another is tested. If these are "
+        "different people, give each an id of their own."
     ]
 
 
@@ -75,6 +96,30 @@ def _identities(X: Any) -> pd.DataFrame:
     )
     table = table.astype(object).map(lambda s: " ".join(words(s)), na_action="ignore")
     return table.astype(object).dropna(subset="subject")
+
+
+def note_lengths(X: Any, target: Target) -> list[str]:
+    """Say whether one class has the shorter scans, within sites."""
+    if not holds_scans(X):
+        return []
+    table = pd.DataFrame(
+        {"length": [len(scan) for scan in X], "asd": target.is_positive}, dtype=float
+    )[target.labelled]
+    site = find_phenotype(X, "site")
+    sites = np.zeros(len(X)) if site is None else pd.factorize(site)[0]
+    within = table - table.groupby(sites[target.labelled]).transform("mean")
+    if not within.any().all():
+        return []
+    line = stats.linregress(within["asd"], within["length"])
+    if line.pvalue > 0.01 or abs(line.slope) < _PLAIN_LENGTH_GAP * table.length.mean():
+        return []
+    return [
+        f"Scans of the positive class have {abs(line.slope):.0f} "
+        f"{'fewer' if line.slope < 0 else 'more'} time points than others at the same "
+        "site. Models can read a scan's length from its connectivity, so the scores "
+        "may be too good. Crop the scans to one length, or use "
+        f"Connectivity(window={table.length.min():.0f})."
+    ]
 
 
 def note_forms(X_train: Any, X_test: Any) -> list[str]:
@@ -120,15 +165,34 @@ def _tables(X: Any) -> list[NDArray[Any]]:
 def _fingerprints(tables: list[NDArray[Any]]) -> NDArray[np.float64]:
     """Return a row of evenly spaced values from each table."""
     places = np.linspace(0, 1, _VALUES_COMPARED, endpoint=False)
-    values = [table.flat[(places * table.size).astype(int)] for table in tables]
-    return np.nan_to_num(np.array(values, dtype=float), posinf=0, neginf=0)
+    samples = (_unitless(table, _VOLUMES_COMPARED) for table in tables)
+    return np.array([part.flat[(places * part.size).astype(int)] for part in samples])
+
+
+def _unitless(table: NDArray[Any], n_volumes: int | None = None) -> NDArray[Any]:
+    """Return finite values; of a time series, standardised and evenly spaced ones."""
+    is_series = table.ndim == 2 and not is_ready_matrix(table)
+    if is_series and n_volumes:
+        table = table[:: max(1, len(table) // n_volumes)]
+    table = table.astype(float)
+    table[~np.isfinite(table)] = 0
+    if not is_series:
+        return table
+    # Subtracting the first volume makes a flat region exactly zero.
+    table -= table[:1]
+    spread = table.std(axis=0)
+    return (table - table.mean(axis=0)) / np.where(spread > 0, spread, 1)
 
 
 def _is_copy(table: NDArray[Any], other: NDArray[Any]) -> bool:
-    if table.ndim == 2 and table.shape == other.shape:
-        return bool((np.abs(table - other) <= _ROUNDING * table.std(axis=0)).all())
+    if table.shape != other.shape:
+        return False
+    table, other = _unitless(table), _unitless(other)
+    gaps, rounding = np.abs(table - other), _ROUNDING * table.std(axis=0)
+    if table.ndim == 2:
+        return bool((gaps <= rounding).all())
     # Rows of a few distinct values can coincide by chance.
-    return np.array_equal(table, other) and len(np.unique(table)) > 8
+    return gaps.max() <= min(rounding, _FEATURE_ROUNDING) and len(np.unique(table)) > 8
 
 
 def _typical_correlation(X: Any) -> float:

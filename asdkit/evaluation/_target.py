@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from asdkit._labels import UNLABELLED, encode_labels
 from asdkit._pairing import mismatched_rows
+from asdkit._phenotypes import find_phenotype
 from asdkit._validation import name_rows
 from asdkit.datasets._participants import WORDS
 
@@ -76,15 +78,18 @@ def positive_class(classes: Any, positive: Any = None) -> Any:
 
 def check_rows_match(X: Any, y: Any, name: str = "y") -> None:
     """Refuse values that are not those of X's rows, in X's order."""
+    if issparse(X):
+        raise ValueError("X is a sparse matrix. Pass X.toarray().")
     if y is None:
         return
     if len(X) != len(y):
         raise ValueError(f"X has {len(X)} rows, but {name} has {len(y)}.")
     differ = mismatched_rows(X, y)
     in_x, in_y = row_index(X), row_index(y)
-    # Ids may also be the whole index, under a name such as participant_id.
-    if in_x.name is not None and in_x.name == in_y.name and in_x.isin(in_y).all():
-        differ = np.flatnonzero((in_x != in_y) & in_x.notna())
+    # Ids may also be y's whole index, under a name such as participant_id.
+    ids = in_x if in_x.name == in_y.name else find_phenotype(X, "subject")
+    if in_y.name is not None and ids is not None and ids.isin(in_y).all():
+        differ = np.flatnonzero((np.asarray(ids) != np.asarray(in_y)) & ids.notna())
     if len(differ):
         raise ValueError(
             f"X and {name} list different subjects, or another order, at "

@@ -10,14 +10,15 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from asdkit._edges import numbered_regions
 from asdkit._labels import UNLABELLED, labelled_rows
 from asdkit._validation import name_rows, name_some
 from asdkit.evaluation._alignment import (
     align_columns,
     align_phenotypes,
+    are_numbered,
     column_names,
     holds_scans,
+    refuse_other_form,
 )
 from asdkit.evaluation._evaluate import describe, settle_unlabelled, tabulate
 from asdkit.evaluation._fitting import fit, prepare, respond
@@ -25,6 +26,7 @@ from asdkit.evaluation._folds import Split, fix_seed
 from asdkit.evaluation._result import Evaluation
 from asdkit.evaluation._screening import (
     note_forms,
+    note_lengths,
     note_preprocessing,
     note_shared_people,
     refuse_shared_scans,
@@ -95,6 +97,7 @@ def evaluate_transfer(
     X_test, remarks = _align_cohorts(X_train, X_test)
     refuse_shared_scans(X_train, X_test)
     doubts = note_preprocessing(X_train, X_test) + note_shared_people(X_train, X_test)
+    doubts += note_lengths(X_train, target)
     for doubt in doubts:
         warnings.warn(doubt, UserWarning, stacklevel=2)
 
@@ -123,6 +126,7 @@ def evaluate_transfer(
         estimators=[model],
         settings=describe(estimator, "another cohort", 1, seed, target),
         remarks=doubts + remarks + unlabelled,
+        training_index=row_index(X_train),
     )
 
 
@@ -164,11 +168,7 @@ def apply_model(model: Any, X: Any, *, positive: Any = None) -> pd.DataFrame:
 
 def _align_cohorts(X_train: Any, X_test: Any) -> tuple[Any, list[str]]:
     scans = holds_scans(X_train)
-    if len(X_test) and holds_scans(X_test) != scans:
-        raise ValueError(
-            "One cohort holds time series and the other rows of features. Pass both "
-            "in the same form."
-        )
+    refuse_other_form(X_train, X_test)
     table = next(iter(X_train)) if scans else X_train
     names, width = column_names(table), np.shape(table)[-1]
     X_test = align_columns(X_test, names, width)
@@ -176,7 +176,7 @@ def _align_cohorts(X_train: Any, X_test: Any) -> tuple[Any, list[str]]:
     X_test, remarks = align_phenotypes(X_train, X_test)
     if found is None and names is not None and isinstance(X_test, pd.DataFrame):
         X_test = X_test.set_axis(names, axis=1)
-    if names is None or found is None or names == numbered_regions(width):
+    if names is None or found is None or are_numbered(names):
         remarks.append("Regions have no names, so they were matched by position.")
     return X_test, remarks + note_forms(X_train, X_test)
 

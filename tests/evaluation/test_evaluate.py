@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from scipy.sparse import csr_array
 from sklearn import config_context
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.feature_selection import SelectKBest
@@ -29,6 +30,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from asdkit import Connectivity, with_phenotypes
 from asdkit.evaluation import evaluate, make_baseline, make_splits
@@ -230,6 +232,10 @@ def test_the_coding_of_labels_changes_no_score(
     )
 
 
+def by_subject(y):
+    return y.set_axis(y.index.get_level_values("subject").rename("participant_id"))
+
+
 def by_id(table):
     return table.set_axis(pd.RangeIndex(len(table), name="participant_id"))
 
@@ -250,7 +256,11 @@ def by_id(table):
         (lambda X, y: {"cv": "site", "X": X.to_numpy()}, "with_phenotypes"),
         (lambda X, y: {"cv": "site", "X": with_phenotypes(X, site="A")}, "same site"),
         (lambda X, y: {"cv": "site", "X": with_phenotypes(X, site=None)}, "is missing"),
-        (lambda X, y: {"cv": "site", "groups": y}, "fewer than two classes"),
+        (lambda X, y: {"cv": LeaveOneGroupOut(), "groups": y}, "fewer than two"),
+        (lambda X, y: {"cv": "site", "groups": "sex"}, "groups are not the sites"),
+        (lambda X, y: {"y": by_subject(y)[::-1]}, "reorder y"),
+        (lambda X, y: {"X": csr_array(X.to_numpy())}, "toarray"),
+        (lambda X, y: {"estimator": SVC(kernel="precomputed")}, "precomputed"),
         (lambda X, y: {"estimator": StandardScaler()}, "predict classes"),
         (lambda X, y: {"estimator": Ridge()}, "predict classes"),
         (lambda X, y: {"X": [np.ones((5, 3))] * len(y)}, "Connectivity"),

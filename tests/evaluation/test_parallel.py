@@ -1,5 +1,6 @@
 import os
 import signal
+import warnings
 
 import joblib
 import pytest
@@ -88,3 +89,15 @@ def test_killed_workers_change_nothing(cohort, client):
         result = evaluate(*arguments)
     assert not doomed & set(client.run(os.getpid).values())
     assert_frame_equal(result.predictions, evaluate(*arguments).predictions)
+
+
+def test_warnings_of_worker_processes_reach_the_caller():
+    tasks = run_tasks(
+        lambda _, text: warnings.warn(text, stacklevel=1), None, "ab", n_jobs=2
+    )
+    try:
+        with pytest.warns(UserWarning, match="a|b") as caught:
+            list(tasks)
+    finally:
+        get_reusable_executor(reuse=True).shutdown()
+    assert sorted(str(warning.message) for warning in caught) == ["a", "b"]

@@ -14,6 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 from asdkit import with_phenotypes
 from asdkit.evaluation import (
     METRICS,
+    Evaluation,
     compare,
     evaluate,
     make_baseline,
@@ -257,3 +258,18 @@ def test_motion_alone_on_abide(abide_cc200):
     motion = metrics.roc_auc_score(y, X.index.to_frame()["mean_fd"].fillna(0))
     result = evaluate(make_baseline(["mean_fd"]), X, y, cv=5)
     assert result.scores["auc"].mean() == pytest.approx(motion, abs=0.01)
+
+
+def test_a_person_is_labelled_at_the_models_own_threshold():
+    probability = np.array([0.85, 0.45, 0.99, 0.75, 0.79, 0.1])
+    predictions = pd.DataFrame(
+        {"repeat": 0, "fold": 0, "row": range(6), "person": [0, 0, 1, 1, 2, 2]}
+    ).assign(y_true=[0, 0, 1, 1, 0, 0], y_pred=(probability > 0.8).astype(int))
+    predictions = predictions.assign(score=probability, probability=probability)
+    people = Evaluation(predictions, 1, [], []).per_person().predictions
+    assert people["y_pred"].tolist() == [0, 1, 0]
+
+
+def test_a_missing_score_is_refused():
+    with pytest.raises(ValueError, match="score holds NaN"):
+        score_predictions([0, 1], [0, 1], [0.1, np.nan])

@@ -189,3 +189,17 @@ def test_a_saved_model_predicts_the_same_in_a_new_process(cohorts, result, tmp_p
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     table = pd.read_pickle(tmp_path / "out.pkl")
     assert_frame_equal(table, result.predictions[table.columns])
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_numbered_regions_match_by_position_with_a_note(cohorts, result, first):
+    def numbered(X, start):
+        names = [str(start + k) for k in range(X.iloc[0].shape[1])]
+        return each(X, lambda scan: scan.set_axis(names, axis=1))
+
+    X, y, X_new, y_new = cohorts
+    found = evaluate_transfer(
+        linear(), numbered(X, 1), y, numbered(X_new, first), y_new
+    )
+    assert_frame_equal(found.predictions, result.predictions)
+    assert "matched by position" in found.notes[0]
