@@ -14,6 +14,7 @@ from asdkit._edges import SEPARATOR, numbered_regions, split_edge_name
 from asdkit._phenotypes import number_people
 from asdkit._validation import name_some
 from asdkit.evaluation import Evaluation
+from asdkit.evaluation._alignment import refuse_other_form
 from asdkit.evaluation._edge_scores import EdgeReader, EdgeScores, strongest
 from asdkit.evaluation._screening import note_shared_people, refuse_shared_scans
 from asdkit.evaluation._target import read_target, row_index
@@ -48,7 +49,8 @@ def top_connections(
     X, y
         The subjects that the model was fitted or evaluated on.
     n : int, default=30
-        The number of connections. Those whose score is 0 are never listed.
+        The number of connections. Those whose score is 0, or that the selectors of
+        every model dropped, are never listed.
     folds : Evaluation, optional
         The same model, evaluated on X with ``return_estimators=True``.
     regions : DataFrame, optional
@@ -87,9 +89,10 @@ def top_connections(
     >>> set(table["edge"]) <= set(cohort.planted_edges.index)
     True
     """
-    return rank_connections(model, X, y, n, folds, regions, method, held_out, positive)[
-        0
-    ]
+    table, _ = rank_connections(
+        model, X, y, n, folds, regions, method, held_out, positive
+    )
+    return table
 
 
 def rank_connections(
@@ -111,24 +114,19 @@ def rank_connections(
     reader = EdgeReader(X)
     scored = _score_models(model, reader, method, positive)
     scores = np.mean([fold.scores for fold in scored], axis=0)
-    top = np.argsort(-np.abs(scores), kind="stable")[: min(n, np.count_nonzero(scores))]
+    used = [f.scores != 0 if f.chosen is None else f.chosen for f in scored]
+    candidates = np.flatnonzero(np.any(used, axis=0) & (scores != 0))
+    top = candidates[np.argsort(-np.abs(scores[candidates]), kind="stable")[:n]]
     table = _name_regions(scored[0].names, top, regions)
     table["score"] = scores[top]
-    if folds is not None or isinstance(model, Evaluation):
-        if folds is not None and folds is not model:
-            scored = _score_models(folds, reader, method, positive)
-        chosen = [
-            strongest(fold.scores, n) if fold.chosen is None else fold.chosen
-            for fold in scored
-        ]
-        frequency = np.mean(chosen, axis=0) if len(scored) > 1 else None
-    else:
-        frequency = None
-    frequency = scored[0].inner_frequency if frequency is None else frequency
+    if folds is not None and folds is not model:
+        scored = _score_models(folds, reader, method, positive)
+    frequency = _frequency(scored, n)
     table["frequency"] = np.nan if frequency is None else frequency[top]
 
     fitted = model.estimators[0] if isinstance(model, Evaluation) else model
     if held_out is not None:
+        refuse_other_form(X, held_out[0])
         refuse_shared_scans(X, held_out[0])
         for doubt in note_shared_people(X, held_out[0]):
             warnings.warn(doubt, UserWarning, stacklevel=2)
@@ -220,18 +218,23 @@ def _score_models(
         raise ValueError(
             "The evaluation kept no fold models. Evaluate with return_estimators=True."
         )
-    index, rows = row_index(reader.X), model.predictions["row"].to_numpy()
-    if max(split.train.max() for split in model.splits) >= len(index) or (
-        len(model.splits) > 1
-        and not (
-            rows.max() < len(index) and index[rows].equals(model.predictions.index)
+    if not row_index(reader.X).equals(model.training_index):
+        raise ValueError(
+            "X must be the rows that were evaluated, in the same order; after "
+            "evaluate_transfer, the training cohort."
         )
-    ):
-        raise ValueError("X must be the rows that were evaluated, in the same order.")
     return [
         reader.score(fitted, method, positive, split.train)
         for fitted, split in zip(model.estimators, model.splits, strict=True)
     ]
+
+
+def _frequency(scored: list[EdgeScores], n: int) -> np.ndarray | None:
+    """Return the share of folds, or of a lone model's own, that chose each edge."""
+    if len(scored) == 1:
+        return scored[0].inner_frequency
+    chosen = [strongest(f.scores, n) if f.chosen is None else f.chosen for f in scored]
+    return np.mean(chosen, axis=0)
 
 
 def _group_people(edges: Any, X: Any, y: Any, positive: Any) -> tuple[Any, Any]:
@@ -261,7 +264,7 @@ def _name_regions(
                 f"regions lacks {name_some(sorted(used - set(known)))}. Pass the table "
                 "of the model's atlas."
             )
-        sides = regions.set_axis(known)["hemisphere"].to_dict()
+        sides = dict(zip(known, regions.get("hemisphere", ()), strict=False))
     first, second = (
         [_side_in(sides.get(name)) or _side_in(name) for name in table[column]]
         for column in table

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import stats
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import SelectKBest, VarianceThreshold, f_classif
+from sklearn.feature_selection import RFE, SelectKBest, VarianceThreshold, f_classif
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 
 from asdkit import Connectivity
 from asdkit.biomarkers import connection_scores, count_connections, top_connections
-from asdkit.evaluation import evaluate
+from asdkit.evaluation import evaluate, evaluate_transfer
 
 
 @pytest.fixture(scope="module")
@@ -182,3 +182,26 @@ def test_models_without_edge_scores_are_refused(data):
     graph = make_pipeline(GraphTheoryFeatures(measures=["degree"]), RidgeClassifier())
     with pytest.raises(ValueError, match="other measures"):
         top_connections(graph.fit(edges, y), edges, y)
+
+
+def test_only_edges_that_reach_the_classifier_are_listed_and_counted(data):
+    eliminate = RFE(RidgeClassifier(), n_features_to_select=3, step=5)
+    model = make_pipeline(SelectKBest(k=20), eliminate, RidgeClassifier())
+    result = evaluate(model, *data, cv=4, return_estimators=True)
+    used = [fitted[:-1].get_feature_names_out() for fitted in result.estimators]
+    expected = pd.Series(np.concatenate(used)).value_counts() / 4
+    table = top_connections(result, *data).set_index("edge")
+    assert table["frequency"].to_dict() == expected.to_dict()
+
+
+def test_a_transfer_is_explained_on_its_training_cohort(cohort, data):
+    X, y = data
+    result = evaluate_transfer(RidgeClassifier(), X[::2], y[::2], X[1::2], y[1::2])
+    assert_frame_equal(
+        top_connections(result, X[::2], y[::2], regions=cohort.regions[["name"]]),
+        top_connections(result.estimators[0], X[::2], y[::2]),
+    )
+    with pytest.raises(ValueError, match="the training cohort"):
+        top_connections(result, X[1::2], y[1::2])
+    with pytest.raises(ValueError, match="same form"):
+        top_connections(result, X[::2], y[::2], held_out=(cohort.timeseries, y))

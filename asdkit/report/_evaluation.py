@@ -6,6 +6,7 @@ import pandas as pd
 
 from asdkit.datasets import Cohort
 from asdkit.evaluation import Evaluation, PermutationTest, compare
+from asdkit.evaluation._result import format_estimate
 from asdkit.report._cohort import describe_cohort
 from asdkit.report._connections import add_connections, add_population_graph
 from asdkit.report._page import Report
@@ -71,6 +72,8 @@ def make_report(
     >>> report.write("results")  # doctest: +SKIP
     """
     _check_cohort(result, cohort)
+    if training is None and result.settings.get("cv") == "another cohort":
+        raise ValueError("The model was trained on another cohort: pass training=.")
     report = Report(f"asdkit evaluation: {name}")
     for note in dict.fromkeys([*notes, *result.notes]):
         report.note(note)
@@ -108,15 +111,10 @@ def _add_scores(
 ) -> None:
     summary, one_fold = result.summary(), len(result.splits) == 1
     report.section("Scores")
-    kind = "held-out sites" if "site" in result.scores.index.names else "folds"
-    scope = (
-        "on the test scans"
-        if one_fold
-        else f"as means over {len(result.splits)} {kind}"
-    )
+    scope = "on the test scans" if one_fold else f"as means over {_folds(result)}"
     report.text(
-        f"Accuracy {_estimate(summary, 'accuracy')} "
-        f"and AUC {_estimate(summary, 'auc')}, {scope}. "
+        f"Accuracy {format_estimate(summary.loc['accuracy'])} "
+        f"and AUC {format_estimate(summary.loc['auc'])}, {scope}. "
         "ASD is the positive class. Intervals cover 95%; they come from a "
         "bootstrap over people, with the fitted models held fixed."
     )
@@ -196,6 +194,9 @@ def _add_cohorts(report: Report, cohort: Cohort, training: Cohort | None) -> Non
             )
 
 
-def _estimate(summary: pd.DataFrame, metric: str) -> str:
-    mean, low, high = summary.loc[metric, ["mean", "mean_low", "mean_high"]]
-    return "undefined" if pd.isna(mean) else f"{mean:.3f} [{low:.3f}, {high:.3f}]"
+def _folds(result: Evaluation) -> str:
+    index = result.scores.index
+    if "site" not in index.names:
+        return f"{len(index)} folds"
+    sites, n_repeats = len(index.unique("site")), len(index.unique("repeat"))
+    return f"{sites} held-out sites" + f" in {n_repeats} repeats" * (n_repeats > 1)

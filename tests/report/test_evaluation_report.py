@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from asdkit import Connectivity, with_phenotypes
 from asdkit._phenotypes import as_series
 from asdkit.datasets import make_cohort
-from asdkit.evaluation import evaluate
+from asdkit.evaluation import evaluate, evaluate_transfer, make_baseline
 from asdkit.report import describe_cohort, make_report
 
 
@@ -80,3 +80,20 @@ def test_the_report_follows_the_coding_of_the_labels(cohort, tmp_path, monkeypat
     pd.testing.assert_frame_equal(*tables)
     with pytest.raises(ValueError, match="ASD as the positive class"):
         make_report(evaluate(model, X, cohort.target, cv=2, positive=0), cohort)
+
+
+def test_repeats_do_not_multiply_the_sites(cohort, tmp_path):
+    X, y = cohort.timeseries, cohort.target
+    result = evaluate(make_baseline(), X, y, cv="site", n_repeats=2)
+    page = make_report(result, cohort).write(tmp_path).read_text("utf-8")
+    assert f"{cohort.site.nunique()} held-out sites in 2 repeats" in page
+
+
+def test_a_transfer_needs_its_training_cohort(cohort):
+    other = make_cohort(20, len(cohort.regions), 1, random_state=1)
+    X = with_phenotypes(other.timeseries, site="elsewhere")
+    result = evaluate_transfer(
+        make_baseline(), X, other.target.to_numpy(), cohort.timeseries, cohort.target
+    )
+    with pytest.raises(ValueError, match="pass training="):
+        make_report(result, cohort)
