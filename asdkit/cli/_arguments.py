@@ -30,7 +30,7 @@ COLUMNS = {
 _FILE_OPTIONS = (
     *COLUMNS,
     *("positive", "negative", "regions", "confounds", "pattern", "variable"),
-    *("confound_columns", "transpose", "allow_missing"),
+    *("confound_columns", "transpose", "allow_missing", "allow_mixed"),
 )
 _ABIDE_OPTIONS = ("global_signal_regression", "quality_checked", "data_dir")
 _COMMON_OPTIONS = ("atlas", "max_mean_fd")
@@ -173,6 +173,12 @@ def _add_evaluate(add_parser: Callable[..., ArgumentParser]) -> None:
         action="store_const",
         const=True,
         help="exclude and list participants who have no file",
+    )
+    add(
+        "--allow-mixed",
+        action="store_const",
+        const=True,
+        help="load files whose names differ in task, denoising or atlas",
     )
     _add_run_options(parser, output="asdkit-results", n_jobs="1")
 
