@@ -1,7 +1,8 @@
 """A cohort's scans, checked and handed out one at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from asdkit._validation import name_rows, name_some
+from asdkit.datasets import Cohort
 
 Matrix = NDArray[np.floating]
 
@@ -24,20 +26,45 @@ def is_ready_matrix(scan: Matrix) -> bool:
     )
 
 
+def _is_lopsided_matrix(scan: Matrix) -> bool:
+    """Tell a connectivity matrix that is not symmetric from a square time series."""
+    if scan.shape[0] != scan.shape[1] or is_ready_matrix(scan):
+        return False
+    parts = np.triu(scan, 1), np.tril(scan, -1), np.diag(scan)
+    return not all(part.any() for part in parts) or np.allclose(np.diag(scan), 1)
+
+
+def _refuse_other_containers(X: Any) -> None:
+    if isinstance(X, pd.DataFrame) or getattr(X, "ndim", None) == 2:
+        raise ValueError(
+            f"X is one table of shape {X.shape}, but a sequence of (n_times, "
+            "n_regions) tables is needed. For a single subject, pass [X]. Rows of "
+            "edges need no Connectivity step: leave it out, as in pipeline[1:]."
+        )
+    if isinstance(X, Cohort):
+        raise ValueError("X is a whole Cohort. Pass its `timeseries`.")
+    if isinstance(X, Mapping):
+        raise ValueError(
+            "X is a mapping, but a sequence of tables is needed. Pass "
+            "asdkit.with_phenotypes(list(X.values()), subject=list(X))."
+        )
+
+
 class Scans:
     """One (n_times, n_regions) table per subject, all of the same regions."""
 
     def __init__(self, X: Any) -> None:
-        if isinstance(X, pd.DataFrame) or getattr(X, "ndim", None) == 2:
-            raise ValueError(
-                f"X is one table of shape {X.shape}, but a sequence of (n_times, "
-                "n_regions) tables is needed. For a single subject, pass [X]. Rows of "
-                "edges need no Connectivity step: leave it out, as in pipeline[1:]."
-            )
-        self._X = X if isinstance(X, pd.Series) else list(X)
-        self._tables = list(self._X)
+        _refuse_other_containers(X)
+        tables: list[Any] = [X] if isinstance(X, str | PathLike) else list(X)
+        self._X = X if isinstance(X, pd.Series) else tables
+        self._tables = tables
         if not self._tables:
             raise ValueError("X holds no subjects.")
+        if isinstance(tables[0], str | PathLike):
+            raise ValueError(
+                f"X holds paths or text, such as {str(tables[0])!r}. Read files with "
+                "asdkit.datasets.load_cohort, and pass the cohort's `timeseries`."
+            )
         self.n_regions = self._common_width()
         self.regions = self._common_names()
 
@@ -46,11 +73,21 @@ class Scans:
 
     def map(self, function: Callable[[Matrix], Matrix]) -> Iterator[Matrix]:
         """Apply a function to each scan, naming the subject if it is refused."""
+        first_row_of: dict[int, int] = {}
         for row, table in enumerate(self._tables):
             try:
-                yield function(self._checked(np.asarray(table, dtype=np.float64)))
+                scan = self._checked(np.asarray(table, dtype=np.float64))
+                yield function(scan)
             except (ValueError, TypeError) as error:
                 raise ValueError(f"In {name_rows(self._X, [row])}: {error}") from error
+            first_row_of.setdefault(is_ready_matrix(scan), row)
+            if len(first_row_of) > 1:
+                series, ready = (name_rows(self._X, [first_row_of[k]]) for k in (0, 1))
+                raise ValueError(
+                    f"X mixes ready matrices ({ready}) and time series ({series}), but "
+                    "Ledoit-Wolf shrinks only time series. Pass every scan in one "
+                    "form, such as numpy.corrcoef(scan.T)."
+                )
 
     def _checked(self, scan: Matrix) -> Matrix:
         if not np.isfinite(scan).all():
@@ -63,6 +100,11 @@ class Scans:
         if len(scan) < FEWEST_TIMES and not (len(scan) and is_ready_matrix(scan)):
             raise ValueError(
                 f"the scan has {len(scan)} time points; {FEWEST_TIMES} are needed."
+            )
+        if _is_lopsided_matrix(scan):
+            raise ValueError(
+                "the table is a triangular or asymmetric matrix, and no time series. "
+                "Pass the whole symmetric correlation matrix."
             )
         return scan
 
