@@ -39,8 +39,8 @@ def plot_ranked_weights(
 
     Parameters
     ----------
-    scores : array-like of shape (n_features,)
-        Such as ``DFSSelector.scores_``. NaN is left out.
+    scores : array-like of shape (n_features,) or (1, n_features)
+        Such as ``DFSSelector.scores_`` or a linear model's ``coef_``. NaN is left out.
     n_top : int, default=30
         How many of the best to highlight. A score of 0 is never among them.
     ax : matplotlib.axes.Axes, optional
@@ -60,7 +60,12 @@ def plot_ranked_weights(
     """
     from matplotlib.ticker import MaxNLocator
 
-    ranked = np.sort(pd.Series(scores, dtype=float).dropna().abs())[::-1]
+    if sum(size > 1 for size in np.shape(scores)) > 1:
+        raise ValueError(
+            f"scores has shape {np.shape(scores)}, but one per feature is needed. "
+            "Pass one class's or one fold's row."
+        )
+    ranked = np.sort(pd.Series(np.ravel(scores), dtype=float).dropna().abs())[::-1]
     ranks = np.arange(1, len(ranked) + 1)
     n_zero = int(np.sum(ranked == 0))
     n_top = min(n_top, len(ranked) - n_zero)

@@ -198,6 +198,12 @@ def plot_motion(
 
 def _labelled(y_true: ArrayLike, *columns: ArrayLike) -> list[NDArray[np.float64]]:
     """Return the labels and the other columns as floats, without unlabelled rows."""
+    for values in y_true, *columns:
+        if np.ndim(values) != 1:
+            raise ValueError(
+                f"One value per scan is needed; got shape {np.shape(values)}. Of "
+                "predict_proba(X), pass the column for ASD, such as [:, 1]."
+            )
     check_consistent_length(y_true, *columns)
     table = pd.DataFrame(
         {number: np.asarray(values) for number, values in enumerate([y_true, *columns])}

@@ -185,3 +185,15 @@ def test_a_large_graph_is_averaged_without_becoming_dense(ax):
     site = np.arange(50_000) % 20
     plotting.plot_population_graph(sparse.eye_array(50_000), site, ax=ax)
     assert_allclose(ax.images[0].get_array(), np.eye(1000) / 50, rtol=1e-5)
+
+
+def test_both_columns_of_predict_proba_are_refused():
+    with pytest.raises(ValueError, match="the column for ASD"):
+        plotting.plot_roc(TRUTH, np.column_stack([SCORE, SCORE]))
+
+
+def test_one_row_of_coefficients_is_ranked():
+    ax = plotting.plot_ranked_weights([[0.2, -0.9]], ax=Figure().subplots())
+    assert_array_equal(ax.lines[0].get_ydata(), [0.9, 0.2])
+    with pytest.raises(ValueError, match=r"shape \(3, 3\)"):
+        plotting.plot_ranked_weights(np.eye(3))
