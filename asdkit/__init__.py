@@ -37,6 +37,8 @@ _HOMES = {
     "pipelines": "pipelines",
     "plotting": "plotting",
     "population_graph": "population",
+    "report": "report",
+    "reproduce": "reproduce",
     "with_phenotypes": "_phenotypes",
 }
 __getattr__, __dir__ = lazy_exports(__name__, _HOMES)

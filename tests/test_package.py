@@ -39,6 +39,11 @@ def test_importing_asdkit_loads_no_library():
     assert libraries_loaded_by("import asdkit") == {"asdkit"}
 
 
+@pytest.mark.parametrize("name", ["plotting", "report", "reproduce"])
+def test_subpackages_load_on_first_use(name):
+    assert asdkit.__getattr__(name) is import_module(f"asdkit.{name}")
+
+
 @pytest.mark.parametrize("command", [[], ["evaluate"], ["reproduce"]], ids=str)
 def test_help_loads_no_library(command):
     code = f"""

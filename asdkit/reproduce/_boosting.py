@@ -3,9 +3,10 @@
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+
+from asdkit._compile import kernel
 
 
 class BoostedStumps(ClassifierMixin, BaseEstimator):
@@ -55,7 +56,7 @@ class BoostedStumps(ClassifierMixin, BaseEstimator):
         return (self.decision_function(X) > 0).astype(int)
 
 
-@njit(nogil=True)
+@kernel
 def _purest_split(
     values: NDArray[np.float32],
     order: NDArray[np.int32],

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from importlib import resources
 from itertools import product
 from pathlib import Path
@@ -222,13 +223,16 @@ def _rank(study: _Study, ranking: Ranking) -> Piece:
 
 
 def _cross_validate(study: _Study, fit: Fit) -> Piece:
+    @lru_cache(maxsize=1)  # A ranking made on all subjects serves every fold.
+    def prepare(ranking: Ranking) -> tuple[pd.DataFrame, Any]:
+        X = _select(study, ranking, fit.n_features)
+        return X, _prepare(study.grid.classifiers[fit.model], X)
+
     y, splits = study.labels[fit.shuffled]
     piece = {"y_pred": np.zeros_like(y), "score": np.zeros(len(y))}
     n_kept = []
     for _, fold, train, test in splits:
-        if fold == 0 or not fit.ranked_on_all:
-            X = _select(study, fit.ranking(fold), fit.n_features)
-            template = _prepare(study.grid.classifiers[fit.model], X)
+        X, template = prepare(fit.ranking(fold))
         model = clone(template)
         if "random_state" in model.get_params():
             model.set_params(random_state=study.seed + fold)

@@ -14,12 +14,8 @@ from asdkit.evaluation._target import read_target
 from asdkit.report import Report
 from asdkit.reproduce._graph_mlp import GRAPH, SIGNS, WITH_PCA, Fit, Grid, Results
 from asdkit.reproduce._pieces import Piece
-from asdkit.reproduce._protocols import (
-    SCORES,
-)
-from asdkit.reproduce._shared_report import (
-    TITLES,
-)
+from asdkit.reproduce._protocols import SCORES
+from asdkit.reproduce._shared_report import TITLES
 
 _PAIRS = list(combinations(("neg", "pos", "abs"), 2))
 
