@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from asdkit._phenotypes import number_people, require_phenotype
+from asdkit._phenotypes import as_text
 
 UNLABELLED = -1
-_BEYOND_CHANCE = 1e-3
 # What a missing label becomes when numpy or a table turns it into text.
 _WRITTEN_BLANKS = ("", "nan", "n/a", "<na>")
+# Each can name one of two classes, but as a third it more likely marks a blank.
+_BLANK_CODES = ("-1", "-99", "-999", "-9999", "na", "none", "null", "?", "missing")
 
 
 def labelled_rows(y: Any) -> NDArray[np.bool_]:
@@ -37,48 +39,40 @@ def encode_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
     assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     classes, places = np.unique(labels, return_inverse=True)
-    for label in classes.tolist():
-        if str(label).strip().casefold() in _WRITTEN_BLANKS:
+    words = as_text(pd.Series(classes)).str.strip().str.casefold()
+    for label, word in zip(classes.tolist(), words, strict=True):
+        if word in _WRITTEN_BLANKS:
             raise ValueError(
                 f"y holds the text {label!r}, which would count as a class. Mark "
                 "unlabelled subjects with NaN or None, in a list or a Series."
             )
+        if word in _BLANK_CODES and len(classes) > 2:
+            raise ValueError(
+                f"y holds {label!r} beside other classes: {classes.tolist()}. Mark "
+                f"unlabelled subjects with NaN or None; if {label!r} is a real class, "
+                "give it another code."
+            )
     if len(classes) == 1:
         raise ValueError(
             f"y holds only one class, {classes.tolist()[0]!r}; at least two are needed."
-        )
-    if len(classes) > 2 and -1 in classes.tolist():
-        raise ValueError(
-            f"y holds -1 beside other classes: {classes.tolist()}. Mark unlabelled "
-            "subjects with NaN or None; if -1 is a real class, give it another code."
         )
     codes = np.full(len(y), UNLABELLED, dtype=np.intp)
     codes[labelled] = places
     return classes, codes
 
 
-def restates_labels(X: Any, name: str, codes: NDArray[np.intp]) -> bool:
-    """Say whether a phenotype gives each person's class, beyond what chance would."""
-    people = pd.DataFrame(
-        {
-            "value": pd.factorize(require_phenotype(X, name))[0],
-            "label": codes,
-            "person": number_people(X),
-        }
+def class_weights(
+    class_weight: Any, classes: NDArray[Any], codes: NDArray[np.intp]
+) -> NDArray[Any]:
+    """Return a weight per class, from what ``encode_labels`` returns."""
+    weights = compute_class_weight(
+        class_weight, classes=classes, y=classes[codes[codes != UNLABELLED]]
     )
-    people = people[codes != UNLABELLED].drop_duplicates()
-    # A score that only patients have gives the class away by being missing.
-    known = people[people["value"] >= 0]
-    return _tells_classes_apart(people) or _tells_classes_apart(known)
-
-
-def _tells_classes_apart(people: pd.DataFrame) -> bool:
-    if not people.drop_duplicates(["value", "label"])["value"].is_unique:
-        return False
-    # The chance that everyone is in the class of the first person with their value.
-    shares = people["label"].value_counts(normalize=True)
-    followers = people["label"][people["value"].duplicated()]
-    return bool(np.log(followers.map(shares)).sum() < np.log(_BEYOND_CHANCE))
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+        raise ValueError(
+            f"class_weight must be finite, at least 0 and not all 0: {class_weight}."
+        )
+    return np.asarray(weights)
 
 
 def _as_vector(y: Any) -> NDArray[Any]:

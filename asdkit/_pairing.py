@@ -21,7 +21,7 @@ def encode_paired_labels(X: Any, y: Any) -> tuple[NDArray[Any], NDArray[np.intp]
         warnings.warn(
             "X and y list different subjects, or another order, but rows are paired by "
             "position. Reorder y, or pass y.to_numpy() if it is shuffled on purpose.",
-            stacklevel=3,
+            stacklevel=4,
         )
     return classes, codes
 

@@ -1,11 +1,12 @@
 """Phenotypes, which ride on the row index of X as named levels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import is_number
 
 
 def with_phenotypes(X: Any, **columns: Any) -> pd.DataFrame | pd.Series:
@@ -17,12 +18,13 @@ def with_phenotypes(X: Any, **columns: Any) -> pd.DataFrame | pd.Series:
     Parameters
     ----------
     X : array-like of shape (n_subjects, n_features), or sequence of time series
-        Features, or one (n_times, n_regions) table per subject. Named levels that
-        X already has are kept, unless a column of the same name replaces them.
-    **columns : array-like of shape (n_subjects,), or scalar
+        Features, or one (n_times, n_regions) table per subject. The levels that X
+        already has are kept, unless a column of the same name replaces them.
+    **columns : array-like of shape (n_subjects,), mapping or scalar
         One value per row, in the order of X, or one value for all rows. None and
-        NaN are missing. A Series is matched by label instead if it is indexed by
-        levels that X has, or by the ids in X's ``subject`` level or only level.
+        NaN are missing. A mapping, or a Series that is indexed by ids or by levels
+        that X has, is matched by label instead, and must have a value for every row.
+        X's ids are its ``subject`` level, or else its first.
 
     Returns
     -------
@@ -48,7 +50,11 @@ def with_phenotypes(X: Any, **columns: Any) -> pd.DataFrame | pd.Series:
         if _fold_case(name) not in replaced
     }
     levels |= {name: _as_level(name, columns[name], X.index) for name in columns}
-    return X.set_axis(pd.MultiIndex.from_frame(pd.DataFrame(levels)), axis=0)
+    first = X.index.get_level_values(0)
+    if first.name is None and not _numbers_rows(first) and "subject" not in replaced:
+        levels = {None: first.array} | levels  # Ids, for later calls to match.
+    index = pd.MultiIndex.from_arrays(list(levels.values()), names=list(levels))
+    return X.set_axis(index, axis=0)
 
 
 def phenotype_table(X: Any) -> pd.DataFrame:
@@ -106,6 +112,16 @@ def number_people(X: Any) -> NDArray[np.intp]:
     return np.arange(len(X)) if people is None else people
 
 
+def as_text(values: pd.Series) -> pd.Series:
+    """Spell categories or ids, so that 1, 1.0 and "1" are the same. NaN stays."""
+    places, distinct = pd.factorize(values)
+    words = [
+        str(int(value) if is_number(value) and value % 1 == 0 else value)
+        for value in distinct.tolist()
+    ]
+    return pd.Series(np.array([*words, np.nan], dtype=object)[places], dtype=object)
+
+
 def as_series(tables: Sequence[Any], index: pd.Index | None = None) -> pd.Series:
     """Hold one table per row of a Series, which pandas would otherwise unpack."""
     cells = np.empty(len(tables), dtype=object)
@@ -127,7 +143,10 @@ def _as_pandas(X: Any) -> pd.DataFrame | pd.Series:
 
 
 def _as_level(name: str, values: Any, index: pd.Index) -> Any:
-    if isinstance(values, pd.Series) and not values.index.equals(index):
+    if isinstance(values, Mapping):
+        ids = pd.Index(list(values), name="id", tupleize_cols=False)
+        values = _look_up(name, pd.Series(list(values.values())), [ids], [_ids(index)])
+    elif isinstance(values, pd.Series) and not values.index.equals(index):
         values = _match_by_label(name, values, index)
     if np.ndim(values) == 0:
         values = [values] * len(index)
@@ -140,32 +159,62 @@ def _as_level(name: str, values: Any, index: pd.Index) -> Any:
 
 
 def _match_by_label(name: str, values: pd.Series, index: pd.Index) -> pd.Series:
+    """Put values in the order of the rows, unless their index says nothing of it."""
     keys = values.index.names
-    if not values.index.is_unique:
-        return values
-    if None in keys or not set(keys) <= set(index.names):
-        return _match_by_id(values, index)
-    wanted = pd.MultiIndex.from_frame(index.to_frame(index=False)[keys])
-    places = pd.MultiIndex.from_frame(values.index.to_frame()).get_indexer(wanted)
-    if (places < 0).any():
-        raise ValueError(
-            f"The phenotype {name!r} has no value for {keys[0]} "
-            f"{wanted[places < 0][0][0]}. To go by row order, pass an array."
+    if None not in keys and set(keys) <= set(index.names):
+        offered, wanted = (
+            [labels.get_level_values(key) for key in keys]
+            for labels in (values.index, index)
         )
-    return values.iloc[places]
-
-
-def _match_by_id(values: pd.Series, index: pd.Index) -> pd.Series:
-    """Reorder values that are indexed by the rows' ids, under whatever name."""
-    ids = index
-    if index.nlevels > 1:
-        ids = find_phenotype(index.to_frame(), "subject")
-    if ids is None or _numbers_rows(index) or _numbers_rows(values.index):
+        return _look_up(name, values, offered, wanted)
+    theirs, ours = _ids(values.index), _ids(index)
+    if _numbers_rows(theirs) or _numbers_rows(ours):
         return values
-    places = values.index.to_flat_index().get_indexer(ids)
-    return values.iloc[places] if (places >= 0).all() else values
+    # Unnamed integers may be the row numbers that are left of a filtered table, and
+    # a first level that is not `subject` may hold a phenotype.
+    surely_theirs = theirs.name is not None or theirs.inferred_type != "integer"
+    surely_ours = _fold_case(ours.name) == "subject"
+    may_be_ours = surely_ours or ours.name is None or type(index) is not pd.MultiIndex
+    overlap = _comparable([ours]).isin(_comparable([theirs])).any()
+    if (surely_theirs and surely_ours) or (overlap and (surely_theirs or may_be_ours)):
+        return _look_up(name, values, [theirs], [ours])
+    return values
+
+
+def _look_up(
+    name: str, values: pd.Series, offered: list[pd.Index], wanted: list[pd.Index]
+) -> pd.Series:
+    """Return the value of each wanted label. Labels come as a list of levels."""
+    labels, rows = _comparable(offered), _comparable(wanted)
+    if labels.equals(rows):
+        return values
+    repeated = labels.to_frame(index=False).assign(value=values.array).duplicated()
+    labels, values = labels[~repeated], values.iloc[np.flatnonzero(~repeated)]
+    single = ~labels.duplicated(keep=False)
+    places = labels[single].get_indexer(rows)
+    if (places < 0).any():
+        row = places.argmin()
+        count = "several values" if rows.isin(labels)[row] else "no value"
+        raise ValueError(
+            f"The phenotype {name!r} has {count} for {wanted[0].name or 'row'} "
+            f"{wanted[0][row]}. To go by row order, pass an array."
+        )
+    return values[single].iloc[places]
+
+
+def _ids(index: pd.Index) -> pd.Index:
+    subjects = find_phenotype(pd.DataFrame(index=index), "subject")
+    return index.get_level_values(0) if subjects is None else pd.Index(subjects)
+
+
+def _comparable(levels: list[pd.Index]) -> pd.MultiIndex:
+    # An id that was read as a number has lost its leading zeros.
+    words = [
+        as_text(pd.Series(level)).fillna("nan").str.lstrip("0") for level in levels
+    ]
+    return pd.MultiIndex.from_arrays(words)
 
 
 def _numbers_rows(index: pd.Index) -> bool:
     """Tell a table's default index, in any order, from one of ids."""
-    return index.names == [None] and bool(index.isin(range(len(index))).all())
+    return index.name is None and bool(index.isin(range(len(index))).all())

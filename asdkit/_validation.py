@@ -1,7 +1,8 @@
 """Feature tables on their way into and out of an estimator."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,26 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from asdkit._phenotypes import find_phenotype
+from asdkit._phenotypes import find_phenotype, require_phenotype
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 _MOST_NAMED = 5
+
+
+def unfitted_on_failure(fit: Fit) -> Fit:
+    """Make a ``fit`` that raises leave no mixture of old and new fitted attributes."""
+
+    @wraps(fit)
+    def guarded(self: BaseEstimator, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            for name in [name for name in vars(self) if name.endswith("_")]:
+                delattr(self, name)
+            raise
+
+    return cast(Fit, guarded)
 
 
 def validate_features(
@@ -28,7 +46,7 @@ def validate_features(
     With an estimator, the columns are recorded (``reset``) or checked against the
     recorded ones. The array may share memory with X and be read-only.
     """
-    if isinstance(X, pd.Series) and len(X) and np.ndim(X.iloc[0]) == 2:
+    if isinstance(X, pd.Series | list | tuple) and np.ndim(next(iter(X), 0)) == 2:
         raise ValueError(
             "X holds time series, but one row of features per subject is needed. "
             "Put asdkit.Connectivity() before this step."
@@ -49,6 +67,21 @@ def validate_features(
         _check_width(estimator, values.shape[1], reset)
     _refuse_non_finite(values, X)
     return values
+
+
+def numeric_phenotype(X: Any, name: str) -> NDArray[np.float64]:
+    """Return an index level as numbers, with NaN for missing, or name the others."""
+    values = require_phenotype(X, name)
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+    bad = np.flatnonzero(~np.isfinite(numbers) & values.notna().to_numpy())
+    if len(bad):
+        found = values.iloc[bad[0]]
+        advice = " Write decimals with a point." if "," in str(found) else ""
+        raise ValueError(
+            f"The phenotype {name!r} must be a finite number or missing, but is "
+            f"{found!r} in {name_rows(X, bad)}.{advice}"
+        )
+    return numbers
 
 
 def like_input(values: NDArray[Any], X: Any, columns: Any) -> Any:

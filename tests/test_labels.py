@@ -32,6 +32,9 @@ def test_missing_labels_are_unlabelled(y, classes):
         ([0, 1, np.inf], "infinity"),
         (np.array(["asd", "td", np.nan]), "the text 'nan'"),
         (["asd", "td", " "], "the text ' '"),
+        (["asd", "td", "NA"], "'NA' beside other classes"),
+        (["0", "1", "None"], "'None' beside other classes"),
+        ([0.0, 1.0, -9999.0], "-9999.0 beside other classes"),
     ],
 )
 def test_unusable_labels_are_refused(y, message):
@@ -42,3 +45,7 @@ def test_unusable_labels_are_refused(y, message):
 def test_numbers_held_as_objects_are_classes_without_a_none_too():
     labels = pd.Series([1, 0, None], dtype=object)
     assert encode_labels(labels[:2])[0].tolist() == [0, 1]
+
+
+def test_none_can_be_the_diagnosis_of_controls():
+    assert encode_labels(["ASD", "None"])[0].tolist() == ["ASD", "None"]

@@ -40,9 +40,45 @@ def test_a_series_is_matched_by_subject_not_by_order():
 def test_ids_are_matched_whatever_their_name(in_x, in_table):
     X = pd.DataFrame(np.eye(3), index=pd.Index([7, 8, 9], name=in_x))
     age = pd.Series([30, 10, 20, 40], index=pd.Index([9, 7, 8, 6], name=in_table))
-    for rows in [X, with_phenotypes(X, site="a")] if in_x else [X]:
+    for rows in X, with_phenotypes(X, site="a"):
         found = find_phenotype(with_phenotypes(rows, age=age), "age")
         assert found.tolist() == [10, 20, 30]
+
+
+@pytest.mark.parametrize(
+    ("ids", "age"),
+    [
+        (["07", "08", "09"], pd.Series({9: 30, 8: 20, 7: 10})),
+        ([7.0, 8.0, 9.0], {"9": 30, "8": 20, "7": 10}),
+        ([0, 1, 2], {2: 30, 1: 20, 0: 10}),
+        (list("abc"), pd.Series([30, 30, 10, 20], index=list("ccab"))),
+        (list("aab"), pd.Series([10, 20, 30], pd.Index(list("aab"), name="subject"))),
+    ],
+)
+def test_ids_match_as_text_in_a_mapping_and_when_they_repeat(ids, age):
+    X = with_phenotypes(with_phenotypes(np.eye(3), subject=ids), age=age)
+    assert find_phenotype(X, "age").tolist() == [10, 20, 30]
+
+
+@pytest.mark.parametrize(
+    ("ids", "message"),
+    [
+        ("cbx", "no value for subject a"),
+        ("xyz", "no value for subject a"),
+        ("bba", "several values for subject b"),
+    ],
+)
+def test_ids_that_do_not_match_never_fall_back_to_row_order(ids, message):
+    X = with_phenotypes(np.eye(3), subject=list("abb"))
+    with pytest.raises(ValueError, match=message):
+        with_phenotypes(X, age=pd.Series([30, 20, 10], index=list(ids)))
+
+
+def test_the_columns_of_a_filtered_table_go_by_row_order():
+    age = pd.Series([10, 20, 30], index=[1, 2, 5])
+    for level in {"subject": [50, 51, 52]}, {"site": [5, 2, 1]}:
+        X = with_phenotypes(with_phenotypes(np.eye(3), **level), age=age)
+        assert find_phenotype(X, "age").tolist() == [10, 20, 30]
 
 
 def test_row_numbers_are_no_ids():

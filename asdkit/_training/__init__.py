@@ -5,11 +5,7 @@ generator per fit. torch's global generator is never touched, so fits repeat
 exactly, also side by side in threads.
 """
 
-from asdkit._training._classification import (
-    CrossEntropy,
-    ProbabilisticClassifierMixin,
-    class_weights,
-)
+from asdkit._training._classification import CrossEntropy, ProbabilisticClassifierMixin
 from asdkit._training._inputs import check_number, check_sizes, fit_scaling, standardize
 from asdkit._training._layers import (
     Dropout,
@@ -32,7 +28,6 @@ __all__ = [
     "as_tensor",
     "check_number",
     "check_sizes",
-    "class_weights",
     "coarsen",
     "fit_scaling",
     "glorot",

@@ -1,4 +1,4 @@
-"""What the classifiers share: the loss, class weights and prediction."""
+"""What the classifiers share: the loss and prediction."""
 
 from typing import Any
 
@@ -6,24 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_class_weight
 from torch import Tensor, nn
 
 from asdkit._training._layers import as_tensor
-
-
-def class_weights(
-    class_weight: Any, classes: NDArray[Any], codes: NDArray[Any]
-) -> NDArray[Any]:
-    """Return a weight per class. ``codes`` index ``classes``; -1 is unlabelled."""
-    weights = compute_class_weight(
-        class_weight, classes=classes, y=classes[codes[codes >= 0]]
-    )
-    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
-        raise ValueError(
-            f"class_weight must be finite, at least 0 and not all 0: {class_weight}."
-        )
-    return np.asarray(weights)
 
 
 class CrossEntropy(nn.Module):

@@ -95,7 +95,7 @@ def train(
         Stop after this many epochs without a better validation loss. Ignored without
         a validation set, as is ``plateau_patience``.
     restore_best : bool
-        Whether, given ``patience``, the best epoch's weights replace the last one's.
+        Whether the weights of the best validation loss replace the last epoch's.
     plateau_patience : int or None
         Halve the learning rate after each run of this many such epochs.
     tol : float
@@ -110,6 +110,10 @@ def train(
     check_number(learning_rate, "learning_rate", positive=True)
     check_device(device)
     check_number(tol, "tol")
+    if np.shape(betas) != (2,):
+        raise ValueError(f"betas must be a pair, such as (0.9, 0.999). Got {betas!r}.")
+    for beta in betas:
+        check_number(beta, "Each of betas", below=1)
     check_number(max_epochs, "max_epochs", positive=True, whole=True)
     for name, count in [
         ("batch_size", batch_size),
@@ -124,7 +128,7 @@ def train(
         patience = plateau_patience = None
     else:
         validation = validation[0].to(device), validation[1].to(device)
-    restore_best = restore_best and patience is not None
+    restore_best = restore_best and validation is not None
     monitor = _Monitor(patience, restore_best, plateau_patience, tol)
     net = _Net(
         module,

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from asdkit._validation import like_input, validate_features
+from asdkit._validation import like_input, unfitted_on_failure, validate_features
 from asdkit.harmonization._design import (
     centre,
     column_sizes,
@@ -52,6 +52,7 @@ class ConfoundRegressor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def __init__(self, confounds: str | Sequence[str] = "mean_fd") -> None:
         self.confounds = confounds
 
+    @unfitted_on_failure
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit each feature's slopes on the confounds.
 
@@ -68,7 +69,7 @@ class ConfoundRegressor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             The fitted transformer.
         """
         values = validate_features(self, X)
-        self.levels_ = read_levels(X, self.confounds, y)
+        self.levels_ = read_levels(X, self.confounds, y, "confounds")
         design = design_matrix(X, self.levels_, len(values))
         self.design_mean_ = np.nanmean(design, axis=0)
         centred = centre(design, self.design_mean_)

@@ -10,8 +10,15 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from asdkit._labels import UNLABELLED
-from asdkit._phenotypes import require_phenotype
-from asdkit._validation import like_input, name_some, validate_features
+from asdkit._leakage import explained_share
+from asdkit._phenotypes import as_text, number_people, require_phenotype
+from asdkit._splits import Rows
+from asdkit._validation import (
+    like_input,
+    name_some,
+    unfitted_on_failure,
+    validate_features,
+)
 from asdkit.harmonization._combat import site_effects
 from asdkit.harmonization._design import (
     Matrix,
@@ -32,7 +39,7 @@ WORRYING_ONE_CLASS_SITE = 10
 class SiteHarmonizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Remove differences between the sites in X's row index, without using labels.
 
-    A subject whose site is missing, was not seen in ``fit``, or had a single row
+    A subject whose site is missing, was not seen in ``fit``, or had a single person
     there, is left unadjusted.
 
     Parameters
@@ -45,8 +52,8 @@ class SiteHarmonizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         The diagnosis is refused.
     new_sites : {"keep", "estimate"}, default="keep"
         ``"estimate"`` harmonises an unseen site from its rows in the batch given to
-        ``transform``, if it has at least two. Subjects then affect each other, and
-        a batch of patients only loses its signal.
+        ``transform``, if it has at least two people. Subjects then affect each other,
+        and a batch of patients only loses its signal.
 
     Attributes
     ----------
@@ -88,6 +95,7 @@ class SiteHarmonizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.covariates = covariates
         self.new_sites = new_sites
 
+    @unfitted_on_failure
     def fit(self, X: Any, y: Any = None) -> Self:
         """Estimate each site's effects.
 
@@ -113,25 +121,25 @@ class SiteHarmonizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                     f"{name} must be one of {options}; got {getattr(self, name)!r}."
                 )
         values = validate_features(self, X, ensure_min_samples=2)
-        site = require_phenotype(X, "site")
-        members = _members(site)
+        site, people = require_phenotype(X, "site"), number_people(X)
+        members = [rows for rows in _members(site) if _count(people[rows]) > 1]
         if not members:
             raise ValueError("No site has two subjects, so none can be harmonised.")
-        self.sites_ = np.array(list(members), dtype=object)
-        self.levels_ = read_levels(X, self.covariates, y)
+        self.sites_ = site.to_numpy(dtype=object)[[rows[0] for rows in members]]
+        self.levels_ = read_levels(X, self.covariates, y, "covariates")
         self.diagnosis_explained_ = np.nan if y is None else _check_balance(site, y)
 
         design = design_matrix(X, self.levels_, len(values))
         self.design_mean_ = np.nanmean(design, axis=0)
         centred = centre(design, self.design_mean_)
         within = np.zeros_like(centred)
-        for rows in members.values():
+        for rows in members:
             within[rows] = centred[rows] - centred[rows].mean(axis=0)
         self.coef_ = least_squares(within, values, column_sizes(design))
 
-        n_rows = sum(len(rows) for rows in members.values())
+        n_rows = sum(len(rows) for rows in members)
         total, squares = np.zeros((2, values.shape[1]))
-        for rows in members.values():
+        for rows in members:
             block = values[rows] - centred[rows] @ self.coef_
             total += block.sum(axis=0)
             squares += len(rows) * block.var(axis=0)
@@ -139,8 +147,8 @@ class SiteHarmonizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.pooled_sd_ = np.where(spread > 1e-12 * np.abs(self.mean_), spread, 0)
 
         effects = [
-            self._estimate(values[rows] - self._expected(centred[rows]))
-            for rows in members.values()
+            self._estimate(values[rows] - self._expected(centred[rows]), people[rows])
+            for rows in members
         ]
         self.shifts_, self.spreads_ = np.stack(effects, axis=1)
         return self
@@ -160,17 +168,17 @@ class SiteHarmonizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         values = validate_features(self, X, reset=False, copy=True)
-        site = require_phenotype(X, "site")
+        site, people = require_phenotype(X, "site"), number_people(X)
         places = category_places(site, self.sites_)
         design = centre(design_matrix(X, self.levels_, len(values)), self.design_mean_)
-        for rows in _members(site, fewest=1).values():
+        for rows in _members(site):
             place = places[rows[0]]
-            if place < 0 and (self.new_sites == "keep" or len(rows) < 2):
+            if place < 0 and (self.new_sites == "keep" or _count(people[rows]) < 2):
                 continue
             expected = self._expected(design[rows])
             residuals = values[rows] - expected
             if place < 0:
-                shift, spread = self._estimate(residuals)
+                shift, spread = self._estimate(residuals, people[rows])
             else:
                 shift, spread = self.shifts_[place], self.spreads_[place]
             values[rows] = (residuals - shift) / spread + expected
@@ -179,28 +187,29 @@ class SiteHarmonizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _expected(self, design: Matrix) -> Matrix:
         return self.mean_ + design @ self.coef_ if self.levels_ else self.mean_
 
-    def _estimate(self, residuals: Matrix) -> tuple[Matrix, Matrix]:
+    def _estimate(self, residuals: Matrix, people: Rows) -> tuple[Matrix, Matrix]:
         if self.method == "combat":
-            return site_effects(residuals, self.pooled_sd_)
+            return site_effects(residuals, self.pooled_sd_, _count(people))
         return residuals.mean(axis=0), np.ones(residuals.shape[1])
 
 
-def _members(site: pd.Series, fewest: int = 2) -> dict[Any, Any]:
-    members = site.groupby(site, observed=True, sort=False).indices
-    return {name: rows for name, rows in members.items() if len(rows) >= fewest}
+def _members(site: pd.Series) -> list[Rows]:
+    words = as_text(site)
+    return list(words.groupby(words, sort=False).indices.values())
+
+
+def _count(people: Rows) -> int:
+    return len(np.unique(people))
 
 
 def _check_balance(site: pd.Series, y: Any) -> float:
     """Return the share of y that site explains, with a warning if it is harmful."""
     codes = class_codes(y)
     labelled = codes != UNLABELLED
-    counts = pd.crosstab(site[labelled].to_numpy(), codes[labelled])
-    sizes, n_rows = counts.sum(axis=1), counts.to_numpy().sum()
-    if counts.shape[1] < 2 or n_rows <= len(counts):
-        return np.nan
-    within = (sizes - (counts**2).sum(axis=1) / sizes).sum() / (n_rows - len(counts))
-    overall = (n_rows - (counts.sum() ** 2).sum() / n_rows) / (n_rows - 1)
-    explained = max(0.0, float(1 - within / overall))
+    counts = pd.crosstab(as_text(site)[labelled].to_numpy(), codes[labelled])
+    sizes, explained = counts.sum(axis=1), explained_share(counts)
+    if np.isnan(explained):
+        return explained
     one_class = sizes[
         (counts.max(axis=1) == sizes) & (sizes >= WORRYING_ONE_CLASS_SITE)
     ]
@@ -210,6 +219,6 @@ def _check_balance(site: pd.Series, y: Any) -> float:
             "The diagnosis is unevenly spread over sites, so harmonising removes some "
             f"of it with the site effects. Site explains {explained:.0%} of its "
             f"variance. Large sites of one class: {where}.",
-            stacklevel=3,
+            stacklevel=4,
         )
     return explained

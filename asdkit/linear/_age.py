@@ -3,23 +3,44 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from asdkit._phenotypes import find_phenotype
+from asdkit._validation import name_rows, numeric_phenotype
 
 # In log-age, since development slows down: ages 8 and 12 lie one spacing apart.
 SPACING = 0.4
 MOST_KNOTS = 12
+# Years and months differ by 12; children and adults by less than this.
+OTHER_UNIT = 6
+MOST_YEARS = 125
 
 
-def log_ages(X: Any, n_rows: int) -> NDArray[np.float64]:
-    """Return each row's log-age, or NaN where it has no positive, finite age."""
-    ages = find_phenotype(X, "age")
-    if ages is None:
-        return np.full(n_rows, np.nan)
-    years = pd.to_numeric(ages, errors="coerce").to_numpy(float, na_value=np.nan)
-    return np.log(np.where((years > 0) & np.isfinite(years), years, np.nan))
+def log_ages(X: Any) -> NDArray[np.float64]:
+    """Return each row's log-age, or NaN where the age is missing or 0."""
+    ages = numeric_phenotype(X, "age")
+    if len(negative := np.flatnonzero(ages < 0)):
+        raise ValueError(
+            f"The phenotype 'age' is negative in {name_rows(X, negative)}. Give ages "
+            "in years, not standardised, with NaN for missing, or set use_age=False."
+        )
+    return np.log(np.where(ages > 0, ages, np.nan))
+
+
+def refuse_other_unit(
+    X: Any, ages: NDArray[np.float64], knots: NDArray[np.float64]
+) -> None:
+    """Raise on log-ages too far from the training range to be in the same unit."""
+    values, (youngest, oldest) = np.exp(ages), np.exp(knots[[0, -1]])
+    # Adding 1 spares infants, whose ages in years differ by any factor.
+    low, high = (youngest + 1) / OTHER_UNIT - 1, (oldest + 1) * OTHER_UNIT - 1
+    if oldest < MOST_YEARS:
+        high = min(high, max(MOST_YEARS, 2 * oldest))
+    if len(far := np.flatnonzero((values < low) | (values > high))):
+        raise ValueError(
+            f"The phenotype 'age' is {values[far[0]]:.4g} in {name_rows(X, far)}, but "
+            f"ran from {youngest:.4g} to {oldest:.4g} in fit. Give it in the same "
+            "unit, or mark it missing with asdkit.with_phenotypes(X, age=None)."
+        )
 
 
 def place_knots(ages: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -9,13 +9,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from asdkit._labels import UNLABELLED
+from asdkit._labels import UNLABELLED, class_weights
 from asdkit._pairing import encode_paired_labels
-from asdkit._phenotypes import subject_groups
+from asdkit._phenotypes import find_phenotype, subject_groups
 from asdkit._splits import Rows, stratified_folds, validation_split
-from asdkit._validation import validate_features
+from asdkit._validation import unfitted_on_failure, validate_features
 from asdkit.linear import _ridge
-from asdkit.linear._age import age_basis, log_ages, place_knots
+from asdkit.linear._age import age_basis, log_ages, place_knots, refuse_other_unit
 from asdkit.linear._calibration import fit_calibration
 from asdkit.linear._ridge import Array
 from asdkit.linear._tuning import Choice, choose, strongest_edges, unit_rows
@@ -36,8 +36,12 @@ class AdaptiveRidgeClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     use_age : bool, default=True
-        Let the weights vary with age. A subject whose age is absent, or is no
-        positive number, gets the weights averaged over the training ages.
+        Let the weights vary with age. If they do, prediction needs the ``age`` level,
+        in the unit of ``fit``. A subject whose age is missing, or 0, gets the weights
+        averaged over the training ages.
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies each class's odds. "balanced" predicts as if the classes were
+        equally common. The edges' weights, and so the AUC, stay the same.
     random_state : int, RandomState instance or None, default=0
         Shuffles the inner folds.
 
@@ -70,10 +74,14 @@ class AdaptiveRidgeClassifier(ClassifierMixin, BaseEstimator):
     (60, 2)
     """
 
-    def __init__(self, *, use_age: bool = True, random_state: Any = 0) -> None:
+    def __init__(
+        self, *, use_age: bool = True, class_weight: Any = None, random_state: Any = 0
+    ) -> None:
         self.use_age = use_age
+        self.class_weight = class_weight
         self.random_state = random_state
 
+    @unfitted_on_failure
     def fit(self, X: Any, y: Any) -> Self:
         """Tune, fit and calibrate the model.
 
@@ -91,36 +99,42 @@ class AdaptiveRidgeClassifier(ClassifierMixin, BaseEstimator):
         """
         values = validate_features(self, X, dtype=[np.float64, np.float32])
         self.classes_, codes = encode_paired_labels(X, y)
-        ages, groups = log_ages(X, len(values)), subject_groups(X)
+        odds = class_weights(self.class_weight, self.classes_, codes)
+        has_ages = self.use_age and find_phenotype(X, "age") is not None
+        ages = log_ages(X) if has_ages else np.full(len(values), np.nan)
+        groups = subject_groups(X)
+        people = np.arange(len(values)) if groups is None else groups
         if UNLABELLED in codes:
             rows = codes != UNLABELLED
-            values, codes, ages = values[rows], codes[rows], ages[rows]
-            groups = None if groups is None else groups[rows]
+            values, codes = values[rows], codes[rows]
+            ages, people = ages[rows], people[rows]
         rng = check_random_state(self.random_state)
         targets = np.eye(len(self.classes_), dtype=np.float32)[codes]
 
         self.mean_ = values.mean(axis=0, dtype=np.float64)
         features, scales = _weighted_edges(values, self.mean_)
-        self.age_knots_ = place_knots(ages) if self.use_age else np.empty(0)
+        self.age_knots_ = place_knots(ages)
         self.age_mean_ = np.nanmean(age_basis(ages, self.age_knots_), axis=0)
-        basis = self._basis(ages).astype(np.float32)
 
-        rest, sample = _tuning_sample(codes, groups, rng)
-        kernel: Array | None
-        choice, kernel = _tune(features, basis, targets, groups, sample, rng)
+        rest, sample = _tuning_sample(codes, people, rng)
+        choice, kernel = _tune(
+            features, self._basis(ages), targets, people, sample, rng
+        )
         self.alpha_, self.n_edges_ = choice.alpha, choice.n_edges or values.shape[1]
         if choice.n_edges:
             self.age_knots_, self.age_mean_ = np.empty(0), np.ones(1)
-            basis = np.ones((len(basis), 1), dtype=np.float32)
 
-        scores = choice.scores
+        basis = self._basis(ages).astype(np.float32)
         if len(rest):
             # The sample's own models are weaker than the final one, so score it anew.
-            kernel = None
-            model = _fit(features[rest], basis[rest], targets[rest], choice, kernel)
+            model = _fit(features[rest], basis[rest], targets[rest], choice)
             scores = _ridge.predict(features[sample], basis[sample], *model)
-        weights, intercepts = _fit(features, basis, targets, choice, kernel)
+            weights, intercepts = _fit(features, basis, targets, choice)
+        else:
+            scores = choice.scores
+            weights, intercepts = _fit(features, basis, targets, choice, kernel)
         slope, biases = fit_calibration(scores, targets[sample])
+        biases += np.log(np.maximum(odds, np.finfo(float).tiny))
         self._store(slope * weights * scales[:, None], slope * intercepts + biases)
         return self
 
@@ -141,13 +155,15 @@ class AdaptiveRidgeClassifier(ClassifierMixin, BaseEstimator):
         values = validate_features(self, X, reset=False)
         scores = values @ self.coef_.T + self.intercept_
         if len(self.age_knots_):
-            basis = self._basis(log_ages(X, len(values))) - self.age_mean_
+            ages = log_ages(X)
+            refuse_other_unit(X, ages, self.age_knots_)
+            basis = self._basis(ages) - self.age_mean_
             shifts = values @ self.age_coef_ - (self.mean_ @ self.age_coef_)[:, None]
             scores += np.einsum("nb,bnt->nt", basis, shifts)
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Return probabilities, for a population with the training class shares.
+        """Return probabilities, for the training class shares times ``class_weight``.
 
         Parameters
         ----------
@@ -209,31 +225,35 @@ def _weighted_edges(values: Array, mean: Array) -> tuple[Array, Array]:
     return features, scales
 
 
-def _tuning_sample(codes: Rows, groups: Rows | None, rng: Any) -> tuple[Rows, Rows]:
+def _tuning_sample(codes: Rows, people: Rows, rng: Any) -> tuple[Rows, Rows]:
     """Return the rows that tuning leaves out, and those that it uses."""
     if len(codes) <= MOST_TUNING_ROWS:
         return np.empty(0, dtype=np.intp), np.arange(len(codes))
-    return validation_split(codes, groups, min(0.3, MOST_TUNING_ROWS / len(codes)), rng)
+    return validation_split(codes, people, min(0.3, MOST_TUNING_ROWS / len(codes)), rng)
 
 
 def _tune(
     features: Array,
     basis: Array,
     targets: Array,
-    groups: Rows | None,
+    people: Rows,
     sample: Rows,
     rng: Any,
 ) -> tuple[Choice, Array]:
     if len(sample) < len(features):
         features, basis, targets = features[sample], basis[sample], targets[sample]
-        groups = None if groups is None else groups[sample]
-    folds = stratified_folds(targets.argmax(axis=1), groups, N_FOLDS, rng)
-    kernel = _ridge.kernel_matrix(features, basis)
-    return choose(features, kernel, targets, folds), kernel
+        people = people[sample]
+    folds = stratified_folds(targets.argmax(axis=1), people, N_FOLDS, rng)
+    kernel = _ridge.kernel_matrix(features, basis.astype(np.float32))
+    return choose(features, kernel, targets, folds, people), kernel
 
 
 def _fit(
-    features: Array, basis: Array, targets: Array, choice: Choice, kernel: Array | None
+    features: Array,
+    basis: Array,
+    targets: Array,
+    choice: Choice,
+    kernel: Array | None = None,
 ) -> tuple[Array, Array]:
     if choice.n_edges is None:
         return _ridge.solve(features, basis, targets, choice.alpha, kernel)

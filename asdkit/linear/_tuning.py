@@ -19,7 +19,9 @@ class Choice(NamedTuple):
     errors: Array
 
 
-def choose(features: Array, kernel: Array, targets: Array, folds: Folds) -> Choice:
+def choose(
+    features: Array, kernel: Array, targets: Array, folds: Folds, people: Rows
+) -> Choice:
     """Return the settings with the least squared error on held-out rows."""
     dense = _best_penalty(held_out_path(kernel, targets, folds), targets, None)
     counts = [count for count in EDGE_COUNTS if 2 * count <= features.shape[1]]
@@ -30,7 +32,8 @@ def choose(features: Array, kernel: Array, targets: Array, folds: Folds) -> Choi
         (_best_penalty(path, targets, count) for count, path in paths.items()),
         key=lambda choice: choice.errors.sum(),
     )
-    gains = dense.errors - few.errors
+    # A person's scans err together, so they are one observation.
+    gains = np.bincount(people, dense.errors - few.errors)[np.unique(people)]
     return few if gains.sum() > MARGIN * gains.std() * len(gains) ** 0.5 else dense
 
 

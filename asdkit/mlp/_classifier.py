@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from asdkit._labels import UNLABELLED
+from asdkit._labels import UNLABELLED, class_weights
 from asdkit._pairing import encode_paired_labels
 from asdkit._phenotypes import subject_groups
 from asdkit._splits import validation_split
@@ -20,13 +20,12 @@ from asdkit._training import (
     as_tensor,
     check_number,
     check_sizes,
-    class_weights,
     fit_scaling,
     make_rng,
     standardize,
     train,
 )
-from asdkit._validation import validate_features
+from asdkit._validation import unfitted_on_failure, validate_features
 from asdkit.mlp._network import Perceptron, forward
 
 
@@ -45,7 +44,8 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         has a value per hidden layer and one for the output layer.
     l2 : float or sequence of float, default=1e-2
         The weight of ``sum(W ** 2) / 2``. One number applies to the hidden layers
-        after the first; a sequence is read as for ``l1``.
+        after the first, or to the output layer if there are none; a sequence is read
+        as for ``l1``.
     dropout : float, default=0.7
         The share of each hidden layer's units dropped at each step.
     learning_rate : float, default=2e-4
@@ -62,7 +62,7 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         a ``subject`` index level stay together. With 0, all ``max_epochs`` are run.
     patience : int or None, default=15
         Stop after this many epochs without a lower validation loss. None runs all
-        ``max_epochs`` and keeps the last weights.
+        ``max_epochs``.
     early_stopping : bool, default=False
         Whether to go back to the weights of the lowest validation loss. That gives
         more cautious probabilities; the last weights tend to rank subjects better.
@@ -161,6 +161,7 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         self.device = device
         self.verbose = verbose
 
+    @unfitted_on_failure
     @torch.inference_mode(False)
     def fit(self, X: Any, y: Any) -> Self:
         """Train the network.
@@ -179,7 +180,8 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         """
         sizes = check_sizes(self.hidden_layer_sizes)
         l1 = _per_layer(self.l1, "l1", len(sizes) + 1, slice(0, 1))
-        l2 = _per_layer(self.l2, "l2", len(sizes) + 1, slice(1, -1))
+        later_layers = slice(1, -1) if len(sizes) > 1 else slice(-1, None)
+        l2 = _per_layer(self.l2, "l2", len(sizes) + 1, later_layers)
         check_number(self.validation_fraction, "validation_fraction", below=1)
         values = validate_features(self, X, dtype=[np.float64, np.float32], order="C")
         classes, codes = encode_paired_labels(X, y)
@@ -237,7 +239,7 @@ class RegularizedMLPClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         return automatic if self.batch_size == "auto" else self.batch_size
 
     def _logits(self, X: Any) -> NDArray[Any]:
-        check_is_fitted(self, "coefs_")
+        check_is_fitted(self)
         values = validate_features(self, X, reset=False, dtype=[np.float64, np.float32])
         # In float32, a subject's probabilities would vary with the rest of the batch.
         scaled = standardize(values, self.mean_, self.scale_, np.float64)

@@ -10,9 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from asdkit._compile import kernel
-from asdkit._labels import restates_labels
-from asdkit._phenotypes import find_phenotype, phenotype_table, require_phenotype
-from asdkit._validation import name_rows
+from asdkit._leakage import is_missing_by_class
+from asdkit._phenotypes import (
+    as_text,
+    find_phenotype,
+    phenotype_table,
+    require_phenotype,
+)
+from asdkit._validation import numeric_phenotype
 
 Tolerances = dict[str, float | None]
 """The phenotypes in use. None asks for an exact match."""
@@ -20,10 +25,12 @@ Tolerances = dict[str, float | None]
 _AUTOMATIC = ("site", "sex", "handedness")
 
 
-def choose_phenotypes(X: Any, phenotypes: Any) -> Tolerances:
+def choose_phenotypes(
+    X: Any, phenotypes: Any, labels: NDArray[np.intp] | None = None
+) -> Tolerances:
     """Turn the parameter into names, as X spells them, and their tolerances."""
     if isinstance(phenotypes, str):
-        phenotypes = _automatic(X) if phenotypes == "auto" else [phenotypes]
+        phenotypes = _automatic(X, labels) if phenotypes == "auto" else [phenotypes]
     if isinstance(phenotypes, Collection) and not isinstance(phenotypes, Mapping):
         phenotypes = dict.fromkeys(phenotypes)
     if not isinstance(phenotypes, Mapping):
@@ -44,7 +51,7 @@ def choose_phenotypes(X: Any, phenotypes: Any) -> Tolerances:
     }
 
 
-def _automatic(X: Any) -> list[str]:
+def _automatic(X: Any, labels: NDArray[np.intp] | None) -> list[str]:
     names = [name for name in _AUTOMATIC if find_phenotype(X, name) is not None]
     if not names:
         others = list(phenotype_table(X)) if isinstance(X, pd.DataFrame) else []
@@ -56,24 +63,28 @@ def _automatic(X: Any) -> list[str]:
             "'pandas'), name other levels in phenotypes=, or pass phenotypes=().",
             stacklevel=4,
         )
-    return names
+    telling = [
+        name
+        for name in names
+        if labels is not None and is_missing_by_class(X, name, labels)
+    ]
+    for name in telling:
+        warnings.warn(
+            f"The graph leaves out the phenotype {name!r}: it is missing much more "
+            "often in one class, which would give away the labels of test subjects.",
+            stacklevel=4,
+        )
+    return [name for name in names if name not in telling]
 
 
 def read_phenotypes(X: Any, n_rows: int, tolerances: Tolerances) -> NDArray[Any]:
     """Return the values of these phenotypes, a column each."""
     values = np.empty((n_rows, len(tolerances)), dtype=object)
     for column, (name, tolerance) in enumerate(tolerances.items()):
-        level = require_phenotype(X, name).astype(object)
-        if tolerance is not None:
-            numbers = pd.to_numeric(level, errors="coerce").astype(np.float64)
-            wrong = np.flatnonzero(level.notna() & ~np.isfinite(numbers))
-            if len(wrong):
-                raise ValueError(
-                    f"The phenotype {name!r} has a tolerance, so it must hold numbers; "
-                    f"found {level[wrong[0]]!r} ({name_rows(X, wrong)})."
-                )
-            level = numbers
-        values[:, column] = level
+        if tolerance is None:
+            values[:, column] = as_text(require_phenotype(X, name))
+        else:
+            values[:, column] = numeric_phenotype(X, name)
     return values
 
 
@@ -112,16 +123,3 @@ def _multiply_by_count(weights: Any, rows: Any, columns: Any, reach: Any) -> Non
                 count[j] += abs(rows[i, h] - columns[h, j]) <= reach[h]
         for j in range(len(count)):
             weights[i, j] *= count[j]
-
-
-def refuse_restated_labels(
-    X: Any, tolerances: Tolerances, labels: NDArray[Any]
-) -> None:
-    """Raise if a phenotype gives each subject's class, beyond what chance would do."""
-    for name in tolerances:
-        if restates_labels(X, name, labels):
-            raise ValueError(
-                f"The phenotype {name!r} restates y: each of its values occurs in one "
-                "class only, so the graph would hand the network the labels of test "
-                "subjects. Name the levels to use, without this one, in phenotypes=."
-            )

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from asdkit._labels import class_weights
+from asdkit._leakage import refuse_restated_labels
 from asdkit._pairing import encode_paired_labels
 from asdkit._phenotypes import subject_groups
 from asdkit._splits import validation_split
@@ -19,18 +21,16 @@ from asdkit._training import (
     as_tensor,
     check_number,
     check_sizes,
-    class_weights,
     fit_scaling,
     make_rng,
     standardize,
     train,
 )
-from asdkit._validation import validate_features
+from asdkit._validation import unfitted_on_failure, validate_features
 from asdkit.population._agreement import (
     choose_phenotypes,
     encode_phenotypes,
     read_phenotypes,
-    refuse_restated_labels,
 )
 from asdkit.population._chebyshev import ChebyshevNetwork, Laplacian
 from asdkit.population._graph import EdgeRule, Nodes, Weights, extend_graph, fit_graph
@@ -58,7 +58,8 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
     Parameters
     ----------
     phenotypes : "auto", list of str or mapping, default="auto"
-        Levels of the row index of X; see `population_graph`.
+        Levels of the row index of X; see `population_graph`. "auto" leaves out, with a
+        warning, a level that is missing much more often in one class.
     similarity : {"dcor", "correlation", "dcor-as-printed"} or callable, default="dcor"
         See `population_graph`. The kernel's width comes from the fitted subjects.
     n_neighbors : int, default=None
@@ -176,6 +177,7 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         self.verbose = verbose
         self.random_state = random_state
 
+    @unfitted_on_failure
     @torch.inference_mode(False)
     def fit(self, X: Any, y: Any) -> Self:
         """Build the graph of all subjects, and train on the labelled ones.
@@ -191,14 +193,13 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         -------
         self
         """
-        # An interrupted refit must not pass for a model.
-        self.__dict__.pop("transduction_", None)
         self._check_parameters()
         features = validate_features(self, X, dtype=_FLOATS, order="C", copy=True)
         self.classes_, labels = encode_paired_labels(X, y)
 
-        tolerances = choose_phenotypes(X, self.phenotypes if self.order else ())
-        refuse_restated_labels(X, tolerances, labels)
+        tolerances = choose_phenotypes(X, self.phenotypes if self.order else (), labels)
+        for name in tolerances:
+            refuse_restated_labels(X, name, labels)
         values = read_phenotypes(X, len(features), tolerances)
         self.features_, self.phenotypes_ = features, list(tolerances)
         self._phenotype_values, self._tolerances = values, tolerances
@@ -213,9 +214,6 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
         logits = self._logits_of(features, values)
         self.transduction_ = self.classes_[logits.argmax(axis=1)]
         return self
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "transduction_")
 
     def _check_parameters(self) -> None:
         if self.inference not in ("joint", "independent"):
@@ -259,6 +257,7 @@ class PopulationGCNClassifier(ProbabilisticClassifierMixin, BaseEstimator):
             max_epochs=self.max_epochs,
             penalties=[Penalty(network.weights, l2=self.l2)],
             patience=self.patience,
+            restore_best=self.patience is not None,
             device=self.device,
             verbose=self.verbose,
         )

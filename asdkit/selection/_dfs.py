@@ -7,23 +7,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, check_memory
 
-from asdkit._labels import UNLABELLED
+from asdkit._labels import UNLABELLED, class_weights
 from asdkit._pairing import encode_paired_labels
 from asdkit._phenotypes import subject_groups
 from asdkit._splits import stratified_folds
-from asdkit._training import (
-    check_number,
-    check_sizes,
-    class_weights,
-    fit_scaling,
-    standardize,
-)
-from asdkit._validation import like_input, validate_features
+from asdkit._training import check_number, check_sizes, fit_scaling, standardize
+from asdkit._validation import like_input, unfitted_on_failure, validate_features
 from asdkit.selection._gates import Settings, train_gates
 
 # If the automatic penalty shuts every gate, these shares of it are tried in turn.
@@ -139,6 +134,7 @@ class DFSSelector(SelectorMixin, BaseEstimator):
         self.device = device
         self.verbose = verbose
 
+    @unfitted_on_failure
     def fit(self, X: Any, y: Any) -> Self:
         """Train the networks and rank the features.
 
@@ -181,7 +177,7 @@ class DFSSelector(SelectorMixin, BaseEstimator):
                 break
         self.gate_penalty_, self.alpha_ = used.gate_penalty, used.alpha
         self.scores_ = self.fold_weights_.sum(axis=0)
-        self.ranking_ = np.argsort(np.argsort(-self.scores_, kind="stable")) + 1
+        self.ranking_ = rankdata(-self.scores_, "ordinal").astype(np.intp)
         self._warn_if_short()
         return self
 
@@ -255,5 +251,5 @@ class DFSSelector(SelectorMixin, BaseEstimator):
             warnings.warn(
                 f"Only {n_kept} of {n_features} features have a non-zero score, fewer "
                 f"than k={self.k}; keeping those {n_kept}.{advice}",
-                stacklevel=3,
+                stacklevel=4,
             )

@@ -114,6 +114,41 @@ def test_numbers_written_as_text_are_numbers(X, model):
         model.fit(with_phenotypes(X, age=["89+", *ages[1:]]))
 
 
+@pytest.mark.parametrize(
+    ("spelling", "message"),
+    [("{:.0f},5", "decimals with a point"), ("{} years", "90 categories in 90 rows")],
+)
+def test_numbers_that_would_become_categories_are_refused(X, spelling, message):
+    ages = X.index.get_level_values("age").map(spelling.format)
+    with pytest.raises(ValueError, match=message):
+        ConfoundRegressor("age").fit(with_phenotypes(X, age=ages))
+
+
+@pytest.mark.parametrize("model", [SiteHarmonizer(), ConfoundRegressor("site")])
+def test_a_site_is_the_same_as_number_and_as_text(X, model):
+    site = np.arange(90) % 3
+    expected = model.fit_transform(with_phenotypes(X, site=site.astype(float)))
+    assert_allclose(
+        model.transform(with_phenotypes(X, site=site.astype(str))), expected
+    )
+
+
+def test_combat_counts_people_not_scans(X):
+    X = with_phenotypes(X, subject=range(90), site=["lone", *"ab" * 44, "a"])
+    once, twice = (SiteHarmonizer().fit(pd.concat([X] * n)) for n in (1, 2))
+    assert twice.sites_.tolist() == ["a", "b"]
+    assert_allclose(twice.transform(X), once.transform(X))
+    new = with_phenotypes(X[:2], subject=99, site="new")
+    assert twice.set_params(new_sites="estimate").transform(new).equals(new)
+
+
+def test_none_names_no_levels(X):
+    with pytest.raises(ValueError, match="covariates must name an index level"):
+        SiteHarmonizer(covariates=None).fit(X)
+    with pytest.raises(ValueError, match="confounds must name an index level"):
+        ConfoundRegressor(None).fit(X)
+
+
 def test_unknown_confounds_remove_nothing(X):
     new = with_phenotypes(X[:3], mean_fd=None, site="new")
     assert ConfoundRegressor(["mean_fd", "site"]).fit(X).transform(new).equals(new)

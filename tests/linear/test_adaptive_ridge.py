@@ -69,8 +69,58 @@ def test_weights_follow_an_effect_that_reverses_with_age():
     ageless = AdaptiveRidgeClassifier(use_age=False).fit(X[:400], y[:400])
     assert model.score(X[400:], y[400:]) > 0.75 > 0.6 > ageless.score(X[400:], y[400:])
     average = X.to_numpy() @ model.coef_[0] + model.intercept_
-    assert_allclose(model.decision_function(X.to_numpy()), average)
     assert_allclose(model.decision_function(with_phenotypes(X, age=None)), average)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda X, age: with_phenotypes(X, age=age * 12), "same unit"),
+        (lambda X, age: with_phenotypes(X, age=age / 58), "same unit"),
+        (lambda X, age: with_phenotypes(X, age=age - age.mean()), "negative"),
+        (lambda X, age: with_phenotypes(X, age="12,5"), "decimals with a point"),
+        (lambda X, age: X, "mark it missing with age=None"),
+    ],
+)
+def test_ages_that_it_would_misread_are_refused(change, message):
+    X, y = simulate(60, [0.5] * 6)
+    age = np.linspace(7, 58, 60)
+    model = AdaptiveRidgeClassifier().fit(with_phenotypes(X, age=age), y)
+    with pytest.raises(ValueError, match=message):
+        model.predict(change(X, age))
+    AdaptiveRidgeClassifier(use_age=False).fit(change(X, age), y).predict(X)
+
+
+def test_one_unit_throughout_works_from_children_to_adults():
+    X, y = simulate(80, [0.5] * 6)
+    age = np.r_[np.linspace(7, 12, 60), np.linspace(18, 64, 20)]
+    years, months = (
+        AdaptiveRidgeClassifier().fit(rows[:60], y[:60]).predict_proba(rows)
+        for rows in (with_phenotypes(X, age=age * unit) for unit in (1, 12))
+    )
+    assert_allclose(years, months, atol=1e-4)
+
+
+def test_class_weight_multiplies_the_odds():
+    X, y = simulate(200, [0.5] * 6)
+    rows = (y == 0) | (np.arange(200) < 40)
+    plain, balanced = (
+        AdaptiveRidgeClassifier(class_weight=weight).fit(X[rows], y[rows])
+        for weight in (None, "balanced")
+    )
+    shift = balanced.decision_function(X) - plain.decision_function(X)
+    assert_allclose(shift, np.log(100 / 20))
+
+
+def test_repeat_scans_are_no_evidence_for_few_edges():
+    def chooses_few(seed, n_scans):
+        X, y = simulate(40, [0.0] * 200, seed)
+        people = np.repeat(np.arange(40), n_scans)
+        scans = with_phenotypes(X[people], subject=people)
+        return AdaptiveRidgeClassifier().fit(scans, y[people]).n_edges_ < 200
+
+    once, often = (sum(chooses_few(seed, n) for seed in range(20)) for n in (1, 6))
+    assert often <= once + 1
 
 
 def test_repeat_scans_do_not_make_it_confident_on_noise():

@@ -68,6 +68,13 @@ def test_early_stopping_predicts_with_the_best_weights(split):
     )
 
 
+def test_early_stopping_without_patience_runs_on_and_goes_back():
+    model = small(early_stopping=True, patience=None, max_epochs=30, tol=0)
+    model.fit(*shifted(100, 50, effect=0.3))
+    assert model.best_epoch_ == model.validation_loss_curve_.argmin() < 29
+    assert model.n_iter_ == 30
+
+
 def test_repeat_scans_stay_on_one_side(split):
     X, y = shifted(80, 10)
     small().fit(with_phenotypes(X, subject=np.arange(80) % 40), y)
@@ -84,6 +91,14 @@ def test_each_penalty_shrinks_its_own_layer(penalties, shrunk):
     model = small(validation_fraction=0, **settings | penalties).fit(*shifted(80, 10))
     is_small = [np.abs(coef).mean() < 0.01 for coef in model.coefs_]
     assert is_small == [layer == shrunk for layer in range(3)]
+
+
+def test_l2_reaches_a_network_with_one_hidden_layer():
+    one, each = (
+        small(l2=l2).set_params(hidden_layer_sizes=8).fit(*shifted(40, 10))
+        for l2 in (5.0, [0, 5.0])
+    )
+    assert_array_equal(one.coefs_[1], each.coefs_[1])
 
 
 def test_class_weight_moves_the_probabilities():
@@ -125,6 +140,7 @@ def test_reordered_columns_are_refused():
         ("l1", -1),
         ("l2", [1, 1]),
         ("batch_size", 0),
+        ("betas", 0.9),
         ("patience", 0),
         ("validation_fraction", 1),
     ],

@@ -40,11 +40,11 @@ def test_the_graph_carries_what_single_subjects_lack():
     rng = np.random.default_rng(0)
     y = np.repeat(np.arange(20) % 2, 20)
     X = rng.normal(size=(400, 4)) + 0.4 * y[:, None]
-    y[::20] = 1 - y[::20]
+    noisy = np.where(np.arange(400) % 10, y, 1 - y)
     X = with_phenotypes(X, family=np.arange(400) // 20)
     scores = [
         gcn(phenotypes=["family"], order=order)
-        .fit(X[:280], y[:280])
+        .fit(X[:280], noisy[:280])
         .score(X[280:], y[280:])
         for order in (0, 3)
     ]
@@ -81,8 +81,24 @@ class TestLabels:
 
     def test_a_phenotype_that_restates_y_is_refused(self, subjects):
         X, y = subjects
-        with pytest.raises(ValueError, match="'dx' restates y"):
+        with pytest.raises(ValueError, match="'dx' restates the diagnosis"):
             gcn(phenotypes=["site", "dx"]).fit(with_phenotypes(X, dx=2 - y), y)
+
+    def test_auto_leaves_out_a_level_that_one_class_lacks(self, subjects):
+        X, y = subjects
+        lacks = (y == 0) | (np.arange(90) < 4)
+        X = with_phenotypes(X, handedness=np.where(lacks, None, "right"))
+        with pytest.warns(UserWarning, match="leaves out the phenotype 'handedness'"):
+            assert gcn().fit(X, y).phenotypes_ == ["site", "sex"]
+        with pytest.raises(ValueError, match="it is missing in one class"):
+            gcn(phenotypes=["handedness"]).fit(X, y)
+
+    def test_a_site_is_the_same_as_number_and_as_text(self, subjects):
+        X, y = subjects
+        site = np.arange(90) % 3
+        numbers, text = (with_phenotypes(X, site=s) for s in (site, site.astype(str)))
+        model = gcn().fit(numbers[:60], y[:60])
+        assert_array_equal(model.predict_proba(text), model.predict_proba(numbers))
 
 
 class TestTraining:

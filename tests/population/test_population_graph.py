@@ -126,7 +126,7 @@ def test_oversized_graph_is_refused_before_any_work(n_neighbors, advice):
             "'scanner' is not in the row index.*with_phenotypes",
         ),
         ({"phenotypes": None}, "phenotypes must be"),
-        ({"phenotypes": {"site": 2}}, "'site' has a tolerance.*subjects 0, 1"),
+        ({"phenotypes": {"site": 2}}, "'site' must be a finite number.*subjects 0, 1"),
         ({"phenotypes": {"age": -1}}, "tolerance of the phenotype 'age'"),
         ({"similarity": "cosine"}, "similarity must be one of"),
         ({"similarity": lambda X, Y: 1.0}, r"got the shape \(\)"),
