@@ -1,5 +1,6 @@
 """The ``AdaptiveRidgeClassifier`` estimator."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -36,9 +37,8 @@ class AdaptiveRidgeClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     use_age : bool, default=True
-        Let the weights vary with age. If they do, prediction needs the ``age`` level,
-        in the unit of ``fit``. A subject whose age is missing, or 0, gets the weights
-        averaged over the training ages.
+        Let the weights vary with age, which must have one unit throughout. A subject
+        whose age is missing, or 0, gets the weights averaged over the training ages.
     class_weight : dict, "balanced" or None, default=None
         Multiplies each class's odds. "balanced" predicts as if the classes were
         equally common. The edges' weights, and so the AUC, stay the same.
@@ -154,7 +154,14 @@ class AdaptiveRidgeClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         values = validate_features(self, X, reset=False)
         scores = values @ self.coef_.T + self.intercept_
-        if len(self.age_knots_):
+        if len(self.age_knots_) and find_phenotype(X, "age") is None:
+            warnings.warn(
+                "X has no 'age' level, so the weights are averaged over the training "
+                "ages. Attach it with asdkit.with_phenotypes(X, age=...), or mark it "
+                "missing with age=None.",
+                stacklevel=2,
+            )
+        elif len(self.age_knots_):
             ages = log_ages(X)
             refuse_other_unit(X, ages, self.age_knots_)
             basis = self._basis(ages) - self.age_mean_

@@ -70,6 +70,8 @@ def test_weights_follow_an_effect_that_reverses_with_age():
     assert model.score(X[400:], y[400:]) > 0.75 > 0.6 > ageless.score(X[400:], y[400:])
     average = X.to_numpy() @ model.coef_[0] + model.intercept_
     assert_allclose(model.decision_function(with_phenotypes(X, age=None)), average)
+    with pytest.warns(UserWarning, match="no 'age' level"):
+        assert_allclose(model.decision_function(X.to_numpy()), average)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +81,6 @@ def test_weights_follow_an_effect_that_reverses_with_age():
         (lambda X, age: with_phenotypes(X, age=age / 58), "same unit"),
         (lambda X, age: with_phenotypes(X, age=age - age.mean()), "negative"),
         (lambda X, age: with_phenotypes(X, age="12,5"), "decimals with a point"),
-        (lambda X, age: X, "mark it missing with age=None"),
     ],
 )
 def test_ages_that_it_would_misread_are_refused(change, message):
