@@ -19,7 +19,8 @@ def with_phenotypes(X: Any, **columns: Any) -> pd.DataFrame | pd.Series:
     ----------
     X : array-like of shape (n_subjects, n_features), or sequence of time series
         Features, or one (n_times, n_regions) table per subject. The levels that X
-        already has are kept, unless a column of the same name replaces them.
+        already has are kept, unless a column of the same name replaces them. Unnamed
+        integers count as row numbers and are dropped: name the index if they are ids.
     **columns : array-like of shape (n_subjects,), mapping or scalar
         One value per row, in the order of X, or one value for all rows. None and
         NaN are missing. A mapping, or a Series that is indexed by ids or by levels
@@ -51,7 +52,8 @@ def with_phenotypes(X: Any, **columns: Any) -> pd.DataFrame | pd.Series:
     }
     levels |= {name: _as_level(name, columns[name], X.index) for name in columns}
     first = X.index.get_level_values(0)
-    if first.name is None and not _numbers_rows(first) and "subject" not in replaced:
+    are_ids = first.name is None and first.inferred_type == "string"
+    if are_ids and "subject" not in replaced:
         levels = {None: first.array} | levels  # Ids, for later calls to match.
     index = pd.MultiIndex.from_arrays(list(levels.values()), names=list(levels))
     return X.set_axis(index, axis=0)
@@ -175,7 +177,10 @@ def _match_by_label(name: str, values: pd.Series, index: pd.Index) -> pd.Series:
     surely_theirs = theirs.name is not None or theirs.inferred_type != "integer"
     surely_ours = _fold_case(ours.name) == "subject"
     may_be_ours = surely_ours or ours.name is None or type(index) is not pd.MultiIndex
-    overlap = _comparable([ours]).isin(_comparable([theirs])).any()
+    if surely_theirs or theirs.min() > len(theirs):
+        overlap = _comparable([ours]).isin(_comparable([theirs])).any()
+    else:  # Small row numbers share values with small ids by chance.
+        overlap = ours.isin(theirs).all()
     if (surely_theirs and surely_ours) or (overlap and (surely_theirs or may_be_ours)):
         return _look_up(name, values, [theirs], [ours])
     return values

@@ -40,7 +40,7 @@ def test_a_series_is_matched_by_subject_not_by_order():
 def test_ids_are_matched_whatever_their_name(in_x, in_table):
     X = pd.DataFrame(np.eye(3), index=pd.Index([7, 8, 9], name=in_x))
     age = pd.Series([30, 10, 20, 40], index=pd.Index([9, 7, 8, 6], name=in_table))
-    for rows in X, with_phenotypes(X, site="a"):
+    for rows in [X, with_phenotypes(X, site="a")] if in_x else [X]:
         found = find_phenotype(with_phenotypes(rows, age=age), "age")
         assert found.tolist() == [10, 20, 30]
 
@@ -110,3 +110,17 @@ def test_only_a_shared_subject_groups_rows():
     assert subject_groups(with_phenotypes(X, subject=[1, 2, None, None])) is None
     groups = subject_groups(with_phenotypes(X, subject=["a", None, "a", None]))
     assert groups.tolist() == [0, 1, 0, 2]
+
+
+def test_slices_of_a_table_can_be_labelled_and_joined_again():
+    table = pd.DataFrame(np.eye(4))
+    parts = with_phenotypes(table[:2], site="A"), with_phenotypes(table[2:], site="B")
+    assert pd.concat(parts).index.get_level_values("site").tolist() == list("AABB")
+
+
+@pytest.mark.parametrize("ids", [[1, 2, 4, 5], ["003", "001", "002", "004"]])
+def test_a_filtered_tables_row_numbers_are_not_taken_for_ids(ids):
+    rows = [0, 1, 3, 4] if ids[0] == 1 else [1, 2, 3, 4]
+    kept = pd.DataFrame({"id": ids, "age": [30, 10, 20, 40]}, index=rows)
+    X = with_phenotypes(with_phenotypes(np.eye(4), subject=kept["id"]), age=kept["age"])
+    assert X.index.get_level_values("age").tolist() == [30, 10, 20, 40]
