@@ -1,5 +1,6 @@
 """Phenotypes that give the diagnosis away, by their values or by being missing."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from asdkit._phenotypes import number_people, require_phenotype
 _RESTATING_SHARE = 0.75
 _TELLING_SHARE = 0.1
 _BEYOND_CHANCE = 1e-3
+# Honest recruitment can tie these closely to the diagnosis, as at a clinic.
+_RECRUITED = ("site", "sex", "handedness")
 
 
 def refuse_restated_labels(X: Any, name: str, codes: NDArray[np.intp]) -> None:
@@ -25,9 +28,16 @@ def refuse_restated_labels(X: Any, name: str, codes: NDArray[np.intp]) -> None:
     values = known["value"].where(known["value"].duplicated(keep=False), -1)
     if _explains(people["value"] < 0, people["label"], _RESTATING_SHARE):
         cause = "it is missing in one class and hardly ever in another"
-    elif _explains(values, known["label"], _RESTATING_SHARE):
+    elif not _explains(values, known["label"], _RESTATING_SHARE):
+        return
+    elif str(name).casefold() not in _RECRUITED or _explains(values, known["label"], 1):
         cause = "its values tell the classes apart, with few exceptions or none"
     else:
+        warnings.warn(
+            f"The phenotype {name!r} alone tells the classes apart, with few "
+            "exceptions. Compare the scores with those of make_baseline().",
+            stacklevel=2,
+        )
         return
     raise ValueError(
         f"The phenotype {name!r} restates the diagnosis: {cause}. It would hand the "

@@ -50,3 +50,11 @@ def test_few_people_coincide_by_chance_however_often_they_are_scanned():
 def test_missingness_tells_once_it_is_common_in_one_class(n_missing, telling):
     X = attach(np.where((Y == 0) & (n_missing > ROWS // 2), None, "right"))
     assert is_missing_by_class(X, "score", Y) == telling
+
+
+def test_a_site_is_refused_only_as_an_exact_copy():
+    X = attach(Y, site=np.where(ROWS < 5, 1 - Y, Y))
+    with pytest.warns(UserWarning, match="'site' alone tells the classes apart"):
+        refuse_restated_labels(X, "site", Y)
+    with pytest.raises(ValueError, match="restates the diagnosis"):
+        refuse_restated_labels(attach(Y, site=Y), "site", Y)

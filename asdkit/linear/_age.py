@@ -1,5 +1,6 @@
 """A smooth basis over age, along which a linear model's weights can vary."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -26,20 +27,21 @@ def log_ages(X: Any) -> NDArray[np.float64]:
     return np.log(np.where(ages > 0, ages, np.nan))
 
 
-def refuse_other_unit(
+def warn_of_other_unit(
     X: Any, ages: NDArray[np.float64], knots: NDArray[np.float64]
 ) -> None:
-    """Raise on log-ages too far from the training range to be in the same unit."""
+    """Warn of log-ages so far from the training range that their unit is in doubt."""
     values, (youngest, oldest) = np.exp(ages), np.exp(knots[[0, -1]])
     # Adding 1 spares infants, whose ages in years differ by any factor.
     low, high = (youngest + 1) / OTHER_UNIT - 1, (oldest + 1) * OTHER_UNIT - 1
     if oldest < MOST_YEARS:
         high = min(high, max(MOST_YEARS, 2 * oldest))
     if len(far := np.flatnonzero((values < low) | (values > high))):
-        raise ValueError(
+        warnings.warn(
             f"The phenotype 'age' is {values[far[0]]:.4g} in {name_rows(X, far)}, but "
-            f"ran from {youngest:.4g} to {oldest:.4g} in fit. Give it in the same "
-            "unit, or mark it missing with asdkit.with_phenotypes(X, age=None)."
+            f"ran from {youngest:.4g} to {oldest:.4g} in fit, so the nearest of those "
+            "stands in for it. Check that both are in the same unit.",
+            stacklevel=3,
         )
 
 

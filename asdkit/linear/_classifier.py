@@ -16,7 +16,7 @@ from asdkit._phenotypes import find_phenotype, subject_groups
 from asdkit._splits import Rows, stratified_folds, validation_split
 from asdkit._validation import unfitted_on_failure, validate_features
 from asdkit.linear import _ridge
-from asdkit.linear._age import age_basis, log_ages, place_knots, refuse_other_unit
+from asdkit.linear._age import age_basis, log_ages, place_knots, warn_of_other_unit
 from asdkit.linear._calibration import fit_calibration
 from asdkit.linear._ridge import Array
 from asdkit.linear._tuning import Choice, choose, strongest_edges, unit_rows
@@ -163,7 +163,7 @@ class AdaptiveRidgeClassifier(ClassifierMixin, BaseEstimator):
             )
         elif len(self.age_knots_):
             ages = log_ages(X)
-            refuse_other_unit(X, ages, self.age_knots_)
+            warn_of_other_unit(X, ages, self.age_knots_)
             basis = self._basis(ages) - self.age_mean_
             shifts = values @ self.age_coef_ - (self.mean_ @ self.age_coef_)[:, None]
             scores += np.einsum("nb,bnt->nt", basis, shifts)

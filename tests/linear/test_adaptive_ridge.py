@@ -77,8 +77,6 @@ def test_weights_follow_an_effect_that_reverses_with_age():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda X, age: with_phenotypes(X, age=age * 12), "same unit"),
-        (lambda X, age: with_phenotypes(X, age=age / 58), "same unit"),
         (lambda X, age: with_phenotypes(X, age=age - age.mean()), "negative"),
         (lambda X, age: with_phenotypes(X, age="12,5"), "decimals with a point"),
     ],
@@ -90,6 +88,16 @@ def test_ages_that_it_would_misread_are_refused(change, message):
     with pytest.raises(ValueError, match=message):
         model.predict(change(X, age))
     AdaptiveRidgeClassifier(use_age=False).fit(change(X, age), y).predict(X)
+
+
+@pytest.mark.parametrize(("age", "nearest"), [(240, 55), (1.5, 18)])
+def test_a_far_age_is_doubted_and_gets_the_nearest_weights(age, nearest):
+    X, y = simulate(60, [0.5] * 6)
+    X = with_phenotypes(X, age=np.linspace(18, 55, 60))
+    model = AdaptiveRidgeClassifier().fit(X, y)
+    with pytest.warns(UserWarning, match="same unit"):
+        found = model.predict_proba(with_phenotypes(X, age=age))
+    assert_allclose(found, model.predict_proba(with_phenotypes(X, age=nearest)))
 
 
 def test_one_unit_throughout_works_from_children_to_adults():
