@@ -84,9 +84,9 @@ class Scans:
             if len(first_row_of) > 1:
                 series, ready = (name_rows(self._X, [first_row_of[k]]) for k in (0, 1))
                 raise ValueError(
-                    f"X mixes ready matrices ({ready}) and time series ({series}), but "
-                    "Ledoit-Wolf shrinks only time series. Pass every scan in one "
-                    "form, such as numpy.corrcoef(scan.T)."
+                    f"X mixes ready matrices ({ready}) and time series ({series}), "
+                    "whose edges may not be comparable. Pass every scan in one form, "
+                    "such as numpy.corrcoef(scan.T)."
                 )
 
     def _checked(self, scan: Matrix) -> Matrix:

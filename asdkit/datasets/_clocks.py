@@ -10,8 +10,7 @@ LONGEST_RISE = 30
 def is_clock(column: np.ndarray) -> bool:
     """Tell a clock by its values, also if volumes are scrubbed or it starts anew."""
     times = column[np.isfinite(column)]
-    # Correlations, which may well rise down a column, end at 1.
-    if len(times) < 4 or times.max() <= 1:
+    if len(times) < 4:
         return False
     steps = np.sort(times[1:] - times[:-1])
     usual = steps[len(steps) // 2]
@@ -25,6 +24,9 @@ def find_clocks(values: np.ndarray, names: list[str] | None) -> list[int]:
         return []
     ends = (0, 1, values.shape[1] - 1)
     clocks = {column for column in ends if is_clock(values[:, column])}
+    if abs(len(values) - values.shape[1]) <= 1:
+        # A matrix's correlations, which may well rise down a column, end at 1.
+        clocks = {column for column in clocks if np.nanmax(values[:, column]) > 1}
     if len(clocks) == len(ends):
         return []  # The signals themselves rise.
     if names and names[0].partition("(")[0].strip().lower() in CLOCK_NAMES:

@@ -9,7 +9,9 @@ from asdkit.datasets._batch import Problems
 from asdkit.datasets._files import is_image
 from asdkit.datasets._matching import START, without_visit
 
-ENTITY = re.compile(rf"{START}(task-|desc-|stat-|space-|atlas-|seg-|rois_)([^\W_]+)")
+ENTITY = re.compile(
+    rf"{START}(task-|desc-|stat-|space-|atlas-|seg-|rois_(?=[a-z]))([^\W_]+)"
+)
 SYNONYMS = {"seg": "atlas", "rois": "atlas"}
 REST = re.compile(r"^rest(ing(state)?)?\d*$")
 

@@ -124,7 +124,10 @@ def name_regions(
     for labels in [known["name"], known.index] if has_ids else [known["name"]]:
         if (order := find_order(names, list(map(str, labels)))) is not None:
             return regions, order
-    if (order := _counting_order(names)) is not None:
+    # In any other order, a list of names might follow the columns or the numbers.
+    if (order := _counting_order(names)) and (
+        order == sorted(order) or names == sorted(names)
+    ):
         return _by_position(known), order
     if not has_ids and "".join(names).isdecimal():
         if names != sorted(names, key=int):

@@ -477,6 +477,18 @@ def test_a_header_that_counts_out_of_order_is_named_by_number(write, prefix, fir
     assert_array_equal(cohort.timeseries.iloc[0], table)
 
 
+def test_a_list_of_names_is_ambiguous_under_a_rearranged_count(write):
+    table = scan(1, columns=[1, 3, 5, 2, 4])
+    with pytest.raises(ValueError, match="ids out of order"):
+        load_cohort(write("1.csv", table), people(1), regions=NAMES)
+
+
+def test_a_number_after_rois_is_no_atlas(write, tmp_path):
+    for n in (1, 2):
+        write(f"sub-{n}_rois_2021010{n}.npy", scan(n))
+    assert len(load_cohort(tmp_path, people(1, 2)).target) == 2
+
+
 def test_a_list_of_names_fits_other_ids_only_if_they_ascend(write):
     table = scan(1, columns=[3, 8, 20, 21, 40])
     cohort = load_cohort(write("1.csv", table), people(1), regions=NAMES)

@@ -128,6 +128,7 @@ def test_censored_volumes_anywhere(save, separator, mark, censored):
 
 
 CLOCKS = {
+    "share of the scan": lambda rows: rows / len(rows),
     "even": lambda n: n * 0.72,
     "scrubbed": lambda n: (n + 2 * (n // 5)) * 2.0,
     "two runs": lambda n: n % (len(n) // 2) * 2.0,
