@@ -91,7 +91,7 @@ def evaluate(
     (3, 60)
     """
     target, seed = read_target(X, y, positive), fix_seed(random_state)
-    doubts = note_reused_ids(X) + note_lengths(X, target)
+    doubts = note_reused_ids(X) + note_lengths(estimator, X, target)
     for doubt in doubts:
         warnings.warn(doubt, UserWarning, stacklevel=2)
     splits = make_splits(

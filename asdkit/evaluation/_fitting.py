@@ -19,7 +19,7 @@ from asdkit._compose import estimators_in, keep_index
 from asdkit._splits import Rows
 from asdkit.evaluation._alignment import holds_scans
 from asdkit.evaluation._folds import reseed
-from asdkit.evaluation._inner_folds import give_folds, split_by_index
+from asdkit.evaluation._inner_folds import ready_folds, split_by_index
 from asdkit.evaluation._subjectwise import is_subjectwise, restore
 from asdkit.evaluation._target import Target, take_rows
 
@@ -119,8 +119,8 @@ def fit(model: Any, X: Any, target: Target, rows: Rows) -> Any:
     X, y = take_rows(X, rows), target.labels(rows)
     if isinstance(X, pd.DataFrame | pd.Series):
         y = pd.Series(y, index=X.index)
-    give_folds(model, X, y)
-    model.fit(X, y)
+    with ready_folds(model, X, y):
+        model.fit(X, y)
     return model
 
 

@@ -109,7 +109,7 @@ def reseed(cv: Any, seed: int, repeat: int) -> Any:
     if not (hasattr(cv, "random_state") and getattr(cv, "shuffle", True)):
         return cv
     own = seed if cv.random_state is None else cv.random_state
-    if isinstance(own, Integral):
+    if isinstance(own, Integral) and (repeat or cv.random_state is None):
         cv = copy(cv)
         cv.random_state = (int(own) + repeat) % 2**32
     return cv

@@ -1,6 +1,7 @@
 """Folds inside scikit-learn's own estimators, made to keep each person on one side."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
@@ -8,7 +9,12 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import StackingClassifier
 from sklearn.feature_selection import RFECV, SequentialFeatureSelector
 from sklearn.linear_model import LogisticRegressionCV, RidgeClassifierCV
-from sklearn.model_selection import TunedThresholdClassifierCV, check_cv
+from sklearn.model_selection import (
+    GridSearchCV,
+    RandomizedSearchCV,
+    TunedThresholdClassifierCV,
+    check_cv,
+)
 from sklearn.pipeline import Pipeline
 
 from asdkit._labels import encode_labels
@@ -16,7 +22,13 @@ from asdkit._phenotypes import subject_groups
 from asdkit._splits import Rows
 from asdkit.evaluation._folds import split_rows, takes_groups
 
-_SPLIT_FRAMES = CalibratedClassifierCV | StackingClassifier | TunedThresholdClassifierCV
+_SPLIT_FRAMES = (
+    CalibratedClassifierCV
+    | GridSearchCV
+    | RandomizedSearchCV
+    | StackingClassifier
+    | TunedThresholdClassifierCV
+)
 _SPLIT_ARRAYS = (
     LogisticRegressionCV | RFECV | RidgeClassifierCV | SequentialFeatureSelector
 )
@@ -43,21 +55,30 @@ class IndexSplitter:
 def split_by_index(step: Any, X: Any, groups: str | None) -> None:
     """Let a step that passes X to its splitter read people and groups from it."""
     # The halving searches cannot be imported without enabling them for everyone.
-    is_search = hasattr(step, "param_grid") or hasattr(step, "param_distributions")
-    if (is_search or isinstance(step, _SPLIT_FRAMES)) and _needs_index(step.cv, X):
+    halves = hasattr(step, "aggressive_elimination")
+    if (halves or isinstance(step, _SPLIT_FRAMES)) and _needs_index(step.cv, X):
         step.cv = _index_splitter(step.cv, groups)
 
 
-def give_folds(model: Any, X: Any, y: Any) -> None:
-    """Hand ready folds to the steps of a pipeline that drop X's index, then split.
+@contextmanager
+def ready_folds(model: Any, X: Any, y: Any) -> Iterator[None]:
+    """Lend folds, for one fit, to the steps that drop X's index and then split."""
+    lent = [(step, step.cv) for step in _array_steps(model) if _needs_index(step.cv, X)]
+    for step, cv in lent:
+        step.cv = list(_index_splitter(cv, None).split(X, y))
+    yield
+    for step, cv in lent:
+        step.cv = cv
 
-    Only in a pipeline is a step sure to be fitted on these very rows.
-    """
+
+def _array_steps(model: Any) -> list[Any]:
+    # Only in a pipeline is a step sure to be fitted on the model's own rows.
     if type(model) is Pipeline:
-        for _, step in model.steps:
-            give_folds(step, X, y)
-    elif isinstance(model, _SPLIT_ARRAYS) and _needs_index(model.cv, X):
-        model.cv = list(_index_splitter(model.cv, None).split(X, y))
+        return [inner for _, step in model.steps for inner in _array_steps(step)]
+    # Folds would also change the score of this one's closed-form leave-one-out.
+    if isinstance(model, RidgeClassifierCV) and model.cv is None:
+        return []
+    return [model] if isinstance(model, _SPLIT_ARRAYS) else []
 
 
 def _needs_index(cv: Any, X: Any) -> bool:

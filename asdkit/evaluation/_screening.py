@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from scipy import stats
 from sklearn.metrics import pairwise_distances_argmin
 
+from asdkit._compose import estimators_in
 from asdkit._edges import split_edge_name, to_edges
 from asdkit._phenotypes import find_phenotype, number_people, subject_groups
 from asdkit._validation import name_rows
+from asdkit.connectivity import Connectivity
 from asdkit.connectivity._scans import is_ready_matrix
 from asdkit.datasets._matching import words
 from asdkit.evaluation._alignment import column_names, holds_scans
@@ -98,9 +100,11 @@ def _identities(X: Any) -> pd.DataFrame:
     return table.astype(object).dropna(subset="subject")
 
 
-def note_lengths(X: Any, target: Target) -> list[str]:
-    """Say whether one class has the shorter scans, within sites."""
-    if not holds_scans(X):
+def note_lengths(estimator: Any, X: Any, target: Target) -> list[str]:
+    """Say whether one class has the shorter scans, within sites, for a model to see."""
+    steps = [s for s in estimators_in(estimator) if isinstance(s, Connectivity)]
+    blind = steps and all(step.window or step.kind == "pearson" for step in steps)
+    if blind or not holds_scans(X):
         return []
     table = pd.DataFrame(
         {"length": [len(scan) for scan in X], "asd": target.is_positive}, dtype=float

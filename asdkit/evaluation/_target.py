@@ -87,14 +87,20 @@ def check_rows_match(X: Any, y: Any, name: str = "y") -> None:
     differ = mismatched_rows(X, y)
     in_x, in_y = row_index(X), row_index(y)
     # Ids may also be y's whole index, under a name such as participant_id.
-    ids = in_x if in_x.name == in_y.name else find_phenotype(X, "subject")
-    if in_y.name is not None and ids is not None and ids.isin(in_y).all():
+    ids = find_phenotype(X, "subject")
+    if in_y.name is not None and in_y.name in in_x.names:
+        ids = pd.Series(in_x.get_level_values(in_y.name))
+    if in_y.name is not None and ids is not None and _same_values(ids, in_y):
         differ = np.flatnonzero((np.asarray(ids) != np.asarray(in_y)) & ids.notna())
     if len(differ):
         raise ValueError(
             f"X and {name} list different subjects, or another order, at "
             f"{name_rows(X, differ)}. Rows are paired by position: reorder {name}."
         )
+
+
+def _same_values(ids: pd.Series, index: pd.Index) -> bool:
+    return bool(ids.isin(index).all() and index.isin(ids).all())
 
 
 def take_rows(X: Any, rows: NDArray[np.intp]) -> Any:

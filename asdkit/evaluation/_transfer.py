@@ -97,7 +97,7 @@ def evaluate_transfer(
     X_test, remarks = _align_cohorts(X_train, X_test)
     refuse_shared_scans(X_train, X_test)
     doubts = note_preprocessing(X_train, X_test) + note_shared_people(X_train, X_test)
-    doubts += note_lengths(X_train, target)
+    doubts += note_lengths(estimator, X_train, target)
     for doubt in doubts:
         warnings.warn(doubt, UserWarning, stacklevel=2)
 

@@ -308,3 +308,10 @@ def test_a_scan_under_two_ids_is_noted(cohort):
 def test_a_perfect_score_is_not_called_certain():
     y = np.arange(20) % 2
     assert "no width" in str(evaluate(LogisticRegression(), y[:, None], y, cv=2))
+
+
+def test_labels_indexed_by_scan_are_not_compared_with_subjects(edges):
+    scans = pd.Index(range(1, 61), name="scan")
+    X = with_phenotypes(edges.to_numpy()[:60], scan=scans, subject=(scans + 1) // 2)
+    y = pd.Series((scans + 1) // 2 % 2, index=scans)
+    assert len(evaluate(GaussianNB(), X, y, cv=2).predictions) == 60

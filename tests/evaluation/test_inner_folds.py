@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
+from sklearn.base import clone
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.feature_selection import RFECV, SequentialFeatureSelector
 from sklearn.linear_model import RidgeClassifier, RidgeClassifierCV
@@ -14,22 +15,26 @@ from asdkit.evaluation import evaluate
 @pytest.mark.parametrize(
     "step",
     [
-        RFECV(RidgeClassifier(), step=15, cv=3),
-        SequentialFeatureSelector(RidgeClassifier(), n_features_to_select=1, cv=2),
-        RidgeClassifierCV(),
+        RFECV(RidgeClassifier(), step=15, cv=4),
+        SequentialFeatureSelector(RidgeClassifier(), n_features_to_select=1, cv=4),
+        RidgeClassifierCV(cv=4),
     ],
     ids=lambda step: type(step).__name__,
 )
 def test_steps_that_split_arrays_keep_people_whole(sessions, step):
     X, y = sessions
+    tested = []
+
+    def count_scans(estimator, rows, labels, sample_weight=None):
+        tested.append(len(labels))
+        return 0.0
+
+    # With three scans a person, whole people make a multiple of three.
+    step = clone(step).set_params(scoring=count_scans)
     last = [RidgeClassifier()] if hasattr(step, "transform") else []
     result = evaluate(make_pipeline(step, *last), X, y, cv=2, return_estimators=True)
-    for fitted, split in zip(result.estimators, result.splits, strict=True):
-        people = X.index.get_level_values("subject")[split.train]
-        assert len(fitted[0].cv) >= 2
-        for train, test in fitted[0].cv:
-            assert len(train) + len(test) == len(people)
-            assert not set(people[train]) & set(people[test])
+    assert {count % 3 for count in tested} == {0}
+    assert result.estimators[0][0].cv == 4
 
 
 def test_a_halving_search_keeps_people_whole(sessions):

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import LeaveOneOut
+from sklearn.pipeline import make_pipeline
 
-from asdkit import with_phenotypes
+from asdkit import Connectivity, with_phenotypes
 from asdkit._phenotypes import as_series
 from asdkit.evaluation import evaluate, evaluate_transfer
 
@@ -20,6 +21,8 @@ def test_a_class_with_shorter_scans_is_reported(cohort):
     assert "20 fewer" in result.notes[0]
     with pytest.warns(UserWarning, match="20 fewer time points"):
         evaluate_transfer(DummyClassifier(), X[:90], y[:90], X[90:], y[90:])
+    windowed = make_pipeline(Connectivity(window=50), DummyClassifier())
+    assert not evaluate(windowed, X, y, cv=2).notes
 
 
 def test_lengths_that_differ_by_site_or_by_chance_are_not(cohort):
